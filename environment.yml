@@ -9,6 +9,7 @@ channels:
 dependencies:
   - python=3.13
   - anywidget>=0.9.13
+  - filelock>=3.13
   - ipykernel>=6.17
   - ipywidgets>=7.7
   - jupyterlab>=4.4
@@ -19,6 +20,7 @@ dependencies:
   - numpy>=2.0
   - pandas>=2.2
   - pillow>=11.3
+  - pillow-heif>=1.0
   - pooch>=1.8
   - pycocotools>=2.0.11
   - pytorch-cpu>=2.9

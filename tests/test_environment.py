@@ -5,7 +5,6 @@ import yaml
 from detlab.paths import COURSE
 
 CONDA_NAMES = {"torch": "pytorch-cpu", "matplotlib": "matplotlib-base"}
-FROM_PIP = {"jupyter-bbox-widget"}  # installed with the course itself
 
 
 def test_conda_environment_is_in_step_with_pyproject():
@@ -13,8 +12,6 @@ def test_conda_environment_is_in_step_with_pyproject():
     bounds = [line.split(">=") for line in project["dependencies"] + project["optional-dependencies"]["lab"]]
     environment = yaml.safe_load((COURSE / "environment.yml").read_text(encoding="utf-8"))
     python, *packages, pip, course = environment["dependencies"]
-    assert sorted(packages) == sorted(
-        f"{CONDA_NAMES.get(name, name)}>={bound}" for name, bound in bounds if name not in FROM_PIP
-    )
+    assert sorted(packages) == sorted(f"{CONDA_NAMES.get(name, name)}>={bound}" for name, bound in bounds)
     assert (pip, course) == ("pip", {"pip": ["-e ."]})
     assert int(python.removeprefix("python=3.")) >= int(project["requires-python"].removeprefix(">=3."))
