@@ -31,12 +31,25 @@ def write_whole(path: Path, content: bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
-def files_under(folder: Path) -> list[Path]:
-    """All files at any depth, but not the hidden ones that Jupyter and macOS leave."""
-    files = []
-    for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
-        files += [Path(parent, name) for name in names if not name.startswith(".")]
+def files_under(folder: Path, follow_links: bool = True) -> list[Path]:
+    """All files at any depth, but not the hidden ones that Jupyter and macOS leave.
+
+    A folder that links lead to is listed once, and under its own name if that lies inside `folder`.
+    """
+    files: list[Path] = []
+    seen = set(Path(folder).resolve().parents)  # a link upward would bring in all that lies around the folder
+    tops = [Path(folder)]
+    for top in tops:  # the list grows by each link that is met
+        for parent, folders, names in os.walk(top):
+            real = Path(parent).resolve()
+            if real in seen:
+                folders.clear()
+                continue
+            seen.add(real)
+            folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
+            if follow_links:
+                tops += [Path(parent, name) for name in folders if Path(parent, name).is_symlink()]
+            files += [Path(parent, name) for name in names if not name.startswith(".")]
     return sorted(files, key=str)
 
 
