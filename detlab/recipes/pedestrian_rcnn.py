@@ -1,6 +1,6 @@
 """Remake the fine-tuned Faster R-CNN of lessons 11 and 12, from the Penn-Fudan train split."""
 
-from detlab.finetune.plan import split_labels
+from detlab.finetune.split import split_labels
 from detlab.finetune.training import fine_tune
 from detlab.paths import MODELS
 from detlab.pedestrians import penn_fudan
