@@ -37,12 +37,12 @@ def _parser() -> argparse.ArgumentParser:
 
     detect = commands.add_parser("detect", help="run a detector, and write image,label,score,x1,y1,x2,y2")
     detect.add_argument(
-        "photos", nargs="+", type=Path, metavar="PHOTO", help="a photo, or a folder of photos"
+        "photos", nargs="+", type=Path, metavar="PHOTO", help="a photo, or a folder with its subfolders"
     )
     detect.add_argument(
         "--model", required=True, metavar="M", help="a name, such as coco or dpm-person, or a file"
     )
-    detect.add_argument("--out", type=Path, metavar="FILE", help="default: standard output")
+    detect.add_argument("--out", type=Path, metavar="FILE", help="a new CSV; default: standard output")
     detect.add_argument("--pictures", type=Path, metavar="DIR", help="also save each photo with its boxes")
     detect.add_argument("--threshold", type=float, help="lowest score; the default suits evaluation")
     detect.add_argument("--fast", action="store_true", help="for a DPM: search fewer scales")
@@ -121,25 +121,26 @@ def _start(options: argparse.Namespace) -> int:
 
 
 def _detect(options: argparse.Namespace) -> int:
-    from detlab.detect import detect_files, find_photos
+    from detlab.detect import Pictures, check_outputs
     from detlab.detectors import load_detector
-    from detlab.files import write_whole
+    from detlab.detectors.batch import detect_all, named_photos
+    from detlab.files import write_new
     from detlab.labels.csv_file import csv_text
 
-    photos = find_photos(options.photos)
-    if options.out and options.out.suffix.lower() != ".csv":
-        raise CourseError(f"--out names the CSV file to write, but {options.out} does not end in .csv.")
+    photos = named_photos(options.photos)
+    check_outputs(options.out, options.pictures, photos)
     threshold = {} if options.threshold is None else {"threshold": options.threshold}
     with redirect_stdout(sys.stderr):  # a note about a stand-in must not land in the table
         detector = load_detector(options.model, fast=options.fast, **threshold)
     if threshold:
         detector.display_threshold = options.threshold
-    found = detect_files(detector, photos, options.pictures)
-    if not options.out:
+    pictures = Pictures(options.pictures, detector) if options.pictures else None
+    found = detect_all(detector, photos, pictures)
+    if options.out:
+        write_new(options.out, csv_text(found).encode())
+    else:
         sys.stdout.write(csv_text(found))
-    elif len(found.images):
-        write_whole(options.out, csv_text(found).encode())
-    return int(len(found.images) < len(photos))
+    return int(len(found.images) < len(photos) or bool(pictures and pictures.failed))
 
 
 def _eval(options: argparse.Namespace) -> None:

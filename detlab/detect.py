@@ -1,55 +1,78 @@
-"""`detlab detect`: run a detector over photo files."""
+"""What `detlab detect` writes: a table and pictures, and never over a file that exists."""
 
-import sys
-from collections.abc import Sequence
+import io
+import os
+from collections.abc import Iterable
 from pathlib import Path
+from tempfile import TemporaryFile
 
+import torch
 from PIL import Image
-from tqdm import tqdm
 
 from detlab.detectors.base import Detections, Detector
+from detlab.detectors.batch import tell
 from detlab.errors import CourseError
-from detlab.labels.table import Labels, labels_from_tensors
-from detlab.photos import PHOTO_SUFFIXES, load_photo
+from detlab.files import write_new
+from detlab.labels.drawn import DRAWN_FILE
+from detlab.photos import PICTURE_ENDING, shrunk
+
+PICTURE_SIDE = 2000  # more than the figure shows; matplotlib needs much memory for each pixel
 
 
-def find_photos(paths: Sequence[Path]) -> list[Path]:
-    """The files themselves, and the photos directly inside any folder."""
-    photos = []
-    for path in paths:
-        inside = sorted(p for p in path.glob("[!.]*") if p.suffix.lower() in PHOTO_SUFFIXES)
-        if path.is_dir() and not inside:
-            raise CourseError(f"There is no photo in {path}.")
-        photos += inside or [path]
-    return list(dict.fromkeys(photos))
+def check_outputs(table: Path | None, pictures: Path | None, names: Iterable[str]) -> None:
+    """Refuse now what could not be written after the slow work."""
+    if table:
+        if table.suffix.lower() != ".csv":
+            raise CourseError(f"--out names the CSV file to write, but {table} does not end in .csv.")
+        if table.name.lower() == DRAWN_FILE:
+            raise CourseError(f"{DRAWN_FILE} is the name for boxes that you draw. Give --out another name.")
+        _check_free("--out", table.parent, [table])
+    if pictures:
+        _check_free("--pictures", pictures, [_picture_path(pictures, name) for name in names])
 
 
-def detect_files(detector: Detector, photos: Sequence[Path], pictures: Path | None = None) -> Labels:
-    """A photo that cannot be read is reported and left out of `.images`, so that it does not cost the others."""
-    distinct = len({path.name for path in photos}) == len(photos)
-    found = {}
-    for number, path in enumerate(tqdm(photos, desc=detector.name, leave=False, disable=None), 1):
+class Pictures:
+    """Saves each photo with its boxes. `failed` says whether one could not be written."""
+
+    def __init__(self, folder: Path, detector: Detector) -> None:
+        self.folder, self.detector, self.failed = folder, detector, False
+
+    def __call__(self, name: str, photo: Image.Image, detections: Detections) -> None:
         try:
-            photo = load_photo(path)
-        except (CourseError, OSError) as error:
-            print(f"detlab: {error}", file=sys.stderr)
-            continue
-        found[path.name if distinct else path.as_posix()] = detections = detector(photo)
-        if pictures:
-            prefix = "" if distinct else f"{number}_"
-            _save_picture(pictures / f"{prefix}{path.name}.detections.png", photo, detections, detector)
-    return labels_from_tensors(list(found.values()), detector.classes, list(found))
+            write_new(_picture_path(self.folder, name), self._png(photo, detections))
+        except OSError as error:  # the table is still worth having
+            tell(f"The picture of {name} was not saved: {error.strerror}.")
+            self.failed = True
+
+    def _png(self, photo: Image.Image, detections: Detections) -> bytes:
+        from matplotlib.figure import Figure
+
+        from detlab.drawing import draw_boxes, draw_photo, name_detections
+
+        photo, factors = shrunk(photo, PICTURE_SIDE / max(photo.size), reducing_gap=2)
+        detections = detections | {"boxes": detections["boxes"] / torch.from_numpy(factors)}
+        threshold = self.detector.display_threshold
+        figure = Figure(figsize=(10, 10))
+        ax = figure.subplots()
+        draw_photo(ax, photo)
+        draw_boxes(ax, *name_detections(detections, self.detector.classes, threshold, named=30))
+        ax.set_title(f"{self.detector.name}, scores above {threshold:g}", parse_math=False)
+        png = io.BytesIO()
+        figure.savefig(png, format="png", bbox_inches="tight")
+        return png.getvalue()
 
 
-def _save_picture(path: Path, photo: Image.Image, detections: Detections, detector: Detector) -> None:
-    from matplotlib.figure import Figure
+def _picture_path(folder: Path, name: str) -> Path:
+    return folder / f"{name}{PICTURE_ENDING}"
 
-    from detlab.drawing import draw_boxes, draw_photo, name_detections
 
-    figure = Figure(figsize=(10, 10))
-    ax = figure.subplots()
-    draw_photo(ax, photo)
-    draw_boxes(ax, *name_detections(detections, detector.classes, detector.display_threshold, named=30))
-    ax.set_title(f"{detector.name}, scores above {detector.display_threshold:g}", parse_math=False)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    figure.savefig(path, bbox_inches="tight")
+def _check_free(option: str, folder: Path, files: list[Path]) -> None:
+    if taken := next(filter(os.path.lexists, files), None):
+        raise CourseError(
+            f"{taken} exists, and is never overwritten. Give {option} another name, or delete it."
+        )
+    nearest = next(place for place in [folder, *folder.absolute().parents] if os.path.lexists(place))
+    try:
+        TemporaryFile(dir=nearest).close()
+    except OSError as error:
+        raise CourseError(f"{option} cannot write in {nearest}: {error.strerror}.") from error

@@ -31,6 +31,17 @@ def write_whole(path: Path, content: bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
+def write_new(path: Path, content: bytes) -> None:
+    """Like `write_whole`, but it raises FileExistsError rather than replace a file."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.touch(exist_ok=False)  # claims the name
+    try:
+        write_whole(path, content)
+    except BaseException:
+        path.unlink()
+        raise
+
+
 def files_under(folder: Path, follow_links: bool = True) -> list[Path]:
     """All files at any depth, but not the hidden ones that Jupyter and macOS leave.
 

@@ -62,6 +62,8 @@ def _refuse_fast(model: object, options: dict[str, Any]) -> None:
 def _restored(restore: Callable[[SavedModel], Any], saved: SavedModel, path: Path) -> Any:
     try:
         return restore(saved)
+    except ModelError as error:
+        raise ModelError(f"{path} cannot be used: {error}. Train it again.") from None
     except (KeyError, TypeError, RuntimeError) as error:
         raise ModelError(f"{path} is damaged: its weights do not fit its description.") from error
 

@@ -6,7 +6,8 @@ from typing import Any
 import torch
 from PIL import Image
 
-from detlab.labels.table import Labels, labels_from_tensors
+from detlab.detectors.batch import PhotoSource, detect_all, named_photos
+from detlab.labels.table import Labels
 from detlab.photos import as_photo
 
 Detections = dict[str, torch.Tensor]
@@ -14,6 +15,11 @@ Detections = dict[str, torch.Tensor]
 
 def best_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def device_of(network: torch.nn.Module) -> torch.device:
+    """Where its weights are now, which is where its input must go."""
+    return next(network.parameters()).device
 
 
 class Detector(ABC):
@@ -31,11 +37,12 @@ class Detector(ABC):
         keep = order[scores > self.threshold]
         return {key: value[keep].cpu() for key, value in found.items()}
 
-    def on(self, labels: Labels) -> Labels:
-        """A table of the detections in every photo of a labelled set."""
-        return labels_from_tensors(
-            [self(path) for path in labels.photos()], self.classes, list(labels.images.index)
-        )
+    def on(self, labels: PhotoSource) -> Labels:
+        """A table of the detections in a labelled set, a folder, a photo's file, or a list of such paths.
+
+        Its `.images` has each photo that was searched. One that cannot be read is named and left out.
+        """
+        return detect_all(self, named_photos(labels))
 
     @abstractmethod
     def detect(self, photo: Image.Image) -> Detections:

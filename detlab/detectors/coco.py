@@ -7,7 +7,7 @@ from torchvision.models.detection import FasterRCNN, FasterRCNN_ResNet50_FPN_Wei
 from torchvision.ops import box_convert, clip_boxes_to_image
 from torchvision.transforms.functional import normalize, to_tensor
 
-from detlab.detectors.base import Detections, Detector, best_device
+from detlab.detectors.base import Detections, Detector, best_device, device_of
 from detlab.detectors.faster_rcnn import TorchvisionDetector, resnet50_faster_rcnn
 from detlab.downloads import fetch
 from detlab.errors import ModelError
@@ -42,13 +42,18 @@ class Detr(Detector):
 
         logging.set_verbosity_error()
         logging.disable_progress_bar()
-        self.threshold, self.device = threshold, best_device()
+        self.threshold = threshold
         try:
             with torch.random.fork_rng():
                 self.model = DetrForObjectDetection.from_pretrained(folder, use_safetensors=True)
         except (OSError, SafetensorError) as error:
             raise ModelError(f"{folder} is incomplete or damaged. Delete it, or get it again.") from error
-        self.model.eval().to(self.device, memory_format=torch.channels_last)
+        self.model.eval().to(best_device(), memory_format=torch.channels_last)
+
+    @property
+    def device(self) -> torch.device:
+        """It follows the model, also after `model.cpu()`."""
+        return device_of(self.model)
 
     def detect(self, photo: Image.Image) -> Detections:
         width, height = photo.size

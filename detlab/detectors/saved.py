@@ -30,8 +30,9 @@ def arrays_of(network: torch.nn.Module) -> dict[str, np.ndarray]:
 
 
 def write_model(path: Path, model: SavedModel) -> None:
+    """Every array is stored exactly. Rounded to float16, a small variance becomes 0, and the model NaN."""
     header = {"version": FORMAT_VERSION, "kind": model.kind, "settings": model.settings}
-    arrays = {name: _compact(array) for name, array in model.arrays.items()}
+    arrays = {name: np.asarray(array, order="C") for name, array in model.arrays.items()}
     write_whole(path, save(arrays, {_HEADER_KEY: json.dumps(header)}))
 
 
@@ -46,9 +47,3 @@ def read_model(path: Path) -> SavedModel:
             )
     except (SafetensorError, KeyError, TypeError, json.JSONDecodeError) as error:
         raise ModelError(f"{path} is not a model saved by this course, or it is damaged.") from error
-
-
-def _compact(array: np.ndarray) -> np.ndarray:
-    """float16 halves the file, but would turn a large value into infinity."""
-    fits = array.dtype.kind == "f" and np.abs(array).max(initial=0) <= np.finfo(np.float16).max
-    return np.array(array, np.float16 if fits else array.dtype, order="C")

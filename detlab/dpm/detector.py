@@ -39,9 +39,12 @@ class DpmDetector(Detector):
     def explain(self, photo: Any) -> Detections:
         """Detections, best first, with their `roots` (N, 4), `parts` (N, parts, 4) and `components` (N,)."""
         photo, factors = within_limit(as_photo(photo))
+        fits = self._fits(photo)
+        if not fits.any():  # nothing can be found, and a long strip's padding would fill the memory
+            photo = Image.new("RGB", (1, 1))
         search = Search(self.model, photo, self.fast)
         windows = search.windows(self.threshold)
-        windows = windows.take(self._fits(photo)[windows.component])
+        windows = windows.take(fits[windows.component])
         roots, parts = search.root_boxes(windows), search.part_boxes(windows)
         boxes = self._predict_boxes(windows, roots, parts, photo.size)
         keep = suppress_covered(boxes, windows.score)

@@ -77,12 +77,14 @@ class Model:
             for index, component in enumerate(self.components)
             for name, value in asdict(component).items()
         }
-        write_model(Path(path), SavedModel("dpm", settings, arrays))
+        write_model(Path(path).expanduser(), SavedModel("dpm", settings, arrays))
 
 
 def restore_model(saved: SavedModel) -> Model:
     def component(index: int) -> Component:
-        arrays = {f.name: saved.arrays[f"{index}.{f.name}"].astype(np.float32) for f in fields(Component)}
+        stored = {f.name: saved.arrays[f"{index}.{f.name}"] for f in fields(Component)}
+        # Some files hold float16, in which the search cannot compute.
+        arrays = {name: a.astype(np.float32) if a.dtype == np.float16 else a for name, a in stored.items()}
         bias, anchors = float(arrays.pop("bias")), arrays.pop("anchors").astype(int)
         return Component(bias=bias, anchors=anchors, **arrays)
 
