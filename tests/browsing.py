@@ -1,4 +1,7 @@
-"""JupyterLab as `detlab start` opens it, for Chromium to work in. The widget benchmark uses it too."""
+"""JupyterLab as `detlab start` opens it, for Chromium to work in. The widget benchmark uses it too.
+
+Tests import this file before pytest loads its fixtures, hence: PYTEST_DONT_REWRITE
+"""
 
 import json
 import os
@@ -12,12 +15,22 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+import pytest
 from nbformat.v4 import new_code_cell, new_notebook
+from playwright.sync_api import expect, sync_playwright
 
 from detlab.paths import COURSE
 from detlab.teach.lessons import code_cells, find_solutions, notebook_bytes, read_notebook
 
 CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
+NEEDS_CHROMIUM = [pytest.mark.extended, pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")]
+expect.set_options(timeout=60_000)
+# An exception in a callback reaches only the kernel's log, so the kernel writes each one down.
+RECORD_ERRORS = """import helpers, logging, traceback
+logging.getLogger().addHandler(handler := logging.FileHandler("errors.txt", delay=True))
+handler.setLevel("ERROR")
+get_ipython().log.addHandler(handler)
+get_ipython().showtraceback = lambda *_, **__: open("errors.txt", "a").write(traceback.format_exc())"""
 
 
 def lesson_cells(lesson, *words):
@@ -74,3 +87,29 @@ def started_lab(folder):
             yield run_cells
         finally:
             os.killpg(server.pid, signal.SIGTERM)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM)
+
+
+@pytest.fixture(scope="module")
+def lab(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("lab")
+    with started_lab(folder) as run_cells:
+        yield folder, run_cells
+
+
+@contextmanager
+def watched_page(browser, folder, **viewport):
+    """A new page. Any error in a widget, or in a kernel that ran RECORD_ERRORS, fails the test."""
+    page, errors = browser.new_page(viewport=viewport), []
+    page.on("pageerror", lambda error: errors.append(error) if "blob:" in (error.stack or "") else None)
+    yield page
+    page.close()
+    log = folder / "errors.txt"
+    errors += [log.read_text()] if log.exists() else []
+    log.unlink(missing_ok=True)
+    assert not errors, errors

@@ -1,53 +1,27 @@
 """Widgets in JupyterLab, and the site, in Chromium with real input."""
 
 import pytest
-from browsing import CHROMIUM, DEMOS, started_lab
-from playwright.sync_api import expect, sync_playwright
+from browsing import DEMOS, NEEDS_CHROMIUM, RECORD_ERRORS, watched_page
+from playwright.sync_api import expect
 
-import helpers
 from detlab.cli import main
 from detlab.paths import COURSE
 from detlab.teach.lessons import find_solutions
 
-pytestmark = [pytest.mark.extended, pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")]
-expect.set_options(timeout=60_000)
-# An exception in a callback reaches only the kernel's log, so the kernel writes each one down.
-RECORD_ERRORS = """import helpers, logging, traceback, torch
-logging.getLogger().addHandler(handler := logging.FileHandler("errors.txt", delay=True))
-handler.setLevel("ERROR")
-get_ipython().log.addHandler(handler)
-get_ipython().showtraceback = lambda *_, **__: open("errors.txt", "a").write(traceback.format_exc())"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM)
-
-
-@pytest.fixture(scope="module")
-def lab(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("lab")
-    with started_lab(folder) as run_cells:
-        yield folder, run_cells
+pytest_plugins = ["browsing"]
+pytestmark = NEEDS_CHROMIUM
 
 
 @pytest.fixture
 def run(browser, lab):
-    """Runs code in a new notebook, and gives the page. Any error in the kernel or in a widget fails the test."""
-    (folder, run_cells), page, errors = lab, browser.new_page(viewport={"width": 1200, "height": 1400}), []
-    page.on("pageerror", lambda error: errors.append(error) if "blob:" in (error.stack or "") else None)
+    """Runs code in a new notebook, and gives the page."""
+    with watched_page(browser, lab[0], width=1200, height=1400) as page:
 
-    def start(source):
-        run_cells(page, RECORD_ERRORS, source)
-        return page
+        def start(source):
+            lab[1](page, RECORD_ERRORS + "\nimport torch", source)
+            return page
 
-    yield start
-    page.close()
-    log = folder / "errors.txt"
-    errors += [log.read_text()] if log.exists() else []
-    log.unlink(missing_ok=True)
-    assert errors == []
+        yield start
 
 
 def drag(page, element, dx, dy, at=(0.5, 0.5)):
@@ -114,26 +88,6 @@ def test_a_failing_callback_is_noticed(run, lab):
     page.wait_for_timeout(1500)
     assert "ZeroDivisionError" in log.read_text()
     log.unlink()
-
-
-def test_drawing_boxes(run, lab):
-    (lab[0] / "photos").mkdir()
-    for name in ("coffee", "chelsea"):
-        helpers.load_photo(name).resize((1600, 1200)).save(lab[0] / "photos" / f"{name}.jpg")
-    page = run("helpers.Labeller('photos', ['<b>cat</b>', 'cup'])")
-    for name, label in [("chelsea", "<b>cat</b>"), ("coffee", "cup")]:
-        expect(page.locator(".jp-OutputArea b").first).to_have_text(f"{name}.jpg")
-        photo = page.locator(".jp-OutputArea img")
-        expect(photo).to_have_js_property("naturalWidth", 800)
-        page.locator(".jp-OutputArea").get_by_text(label, exact=False).last.click()
-        size = photo.bounding_box()
-        drag(page, photo, size["width"] / 2, size["height"] / 4, at=(0.25, 0.25))
-        page.get_by_role("button", name="Submit").click()
-    expect(page.locator(".jp-OutputArea").last).to_contain_text("2 of 2 photos labelled")
-    page.wait_for_timeout(500)
-    labels = helpers.read_labels(lab[0] / "photos")
-    assert labels["label"].tolist() == ["<b>cat</b>", "cup"]
-    assert abs(labels[["x1", "y1", "x2", "y2"]] - [400, 300, 1200, 600]).max().max() < 8
 
 
 def test_the_site_and_slides_work_offline(browser, tmp_path, capsys):

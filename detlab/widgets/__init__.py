@@ -1,0 +1,1 @@
+"""Widgets that run in a notebook."""
