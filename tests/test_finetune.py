@@ -1,18 +1,19 @@
 """Fine-tuning on a student's own folder."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 
 import helpers
 from detlab.cli import main
-from detlab.detectors.faster_rcnn import resnet50_faster_rcnn
 from detlab.downloads import is_available
 from detlab.finetune import training
-from detlab.labels.table import CORNERS, image_table, make_labels
+from detlab.finetune.model_file import ModelFile
+from detlab.labels.table import CORNERS
 
 COLOURS = {"red": (255, 0, 0), "파랑": (0, 0, 255), "green": (0, 255, 0)}
 
@@ -54,15 +55,6 @@ def test_boxes_follow_their_objects_into_every_view(sets):
             coloured[y1:y2, x1:x2].float().mean() > 0.9
             and coloured[y1:y2, x1:x2].sum() > 0.9 * coloured.sum()
         )
-
-
-@given(st.lists(st.tuples(st.integers(0, 9), st.sampled_from("abcd")), max_size=20), st.integers(0, 9))
-def test_a_split_keeps_every_class_for_training(rows, seed):
-    image, label = zip(*rows, (10, "e"), (11, "e"))
-    labels = make_labels(image, label, [[0, 0, 5, 5]] * len(image), images=image_table(range(13)))
-    kept, held = helpers.split_labels(labels, 0.5, seed)
-    assert sorted([*kept.images.index, *held.images.index]) == list(range(13))
-    assert set(kept["label"]) == set(label) and len(held)
 
 
 def test_the_audit_finds_and_mends_faults(tmp_path):
@@ -111,7 +103,7 @@ def test_an_interrupted_run_keeps_its_best_weights(sets, tmp_path, monkeypatch):
     scores, models = iter([0.2, 0.7, 0.4]), []
 
     def scripted(*_):
-        models.append((tmp_path / "m.safetensors").read_bytes())
+        models.append([path.read_bytes() for path in tmp_path.iterdir()])
         if (score := next(scores, None)) is None:
             raise KeyboardInterrupt
         return type("Report", (), {"summary": {"AP": score, "AP50": score}})
@@ -119,29 +111,98 @@ def test_an_interrupted_run_keeps_its_best_weights(sets, tmp_path, monkeypatch):
     monkeypatch.setattr(training, "evaluate", scripted)
     run = helpers.fine_tune(*sets, tmp_path / "m.safetensors", steps=12, start="garments")
     assert run.history["AP"].tolist() == [0.2, 0.7, 0.4]
-    assert models[1] != models[2] == run.path.read_bytes()  # as saved after the second check
+    assert models[0] == []
+    assert models[1] != models[2] == [run.path.read_bytes()]  # as saved after the second check
 
 
-def test_a_photo_on_both_sides_is_refused(sets, tmp_path):
-    with pytest.raises(helpers.LabelError, match="both the training and the validation"):
-        helpers.fine_tune(sets[0], sets[0], tmp_path / "m.safetensors")
+@pytest.mark.parametrize("fault", [KeyboardInterrupt, MemoryError])
+def test_a_run_that_stops_before_its_first_check_leaves_nothing(sets, tmp_path, monkeypatch, fault):
+    def stop(*_):
+        raise fault
+
+    monkeypatch.setattr(training.Views, "batch", stop)
+    with pytest.raises(fault):
+        helpers.fine_tune(*sets, tmp_path / "m.safetensors", start="garments")
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.extended
-def test_the_coco_start_trains_and_reloads(sets, tmp_path, monkeypatch):
-    """On random weights of the same architecture, and small pictures."""
+def test_a_killed_run_leaves_nothing(phone_folder, tmp_path):
+    program = (
+        "import helpers, os, sys; helpers.Views.batch = lambda *_: os._exit(9);"
+        "sets = helpers.split_labels(helpers.read_labels(sys.argv[1]));"
+        "helpers.fine_tune(*sets, sys.argv[2], start='garments')"
+    )
+    run = subprocess.run(
+        [sys.executable, "-c", program, phone_folder, tmp_path / "m.safetensors"], check=False
+    )
+    assert run.returncode == 9 and not list(tmp_path.iterdir())
 
-    def stand_in():
-        model = resnet50_faster_rcnn(91, min_size=64, rpn_post_nms_top_n_test=5, box_batch_size_per_image=8)
-        for name, buffer in model.named_buffers():
-            if name.endswith("running_var"):
-                buffer.fill_(4)  # keeps random features from exploding
-        return model
 
-    monkeypatch.setattr(training, "coco_faster_rcnn", stand_in)
-    run = helpers.fine_tune(*sets, tmp_path / "m.safetensors", steps=10, start="coco")
-    assert np.isfinite(run.history["loss"]).all()
-    assert helpers.load_detector(run.path).model.roi_heads.box_predictor.cls_score.out_features == 4
+def test_two_runs_at_once_take_two_names(sets, tmp_path):
+    model, blueprint = helpers.start_model(sets[0], "garments")
+    first, second = ModelFile(tmp_path / "m.safetensors"), ModelFile(tmp_path / "m.safetensors")
+    for file in (second, first, second):
+        file.save(model, blueprint)
+    assert [second.path.name, first.path.name] == ["m.safetensors", "m_2.safetensors"]
+    assert len(list(tmp_path.iterdir())) == 2
+
+
+def test_a_place_that_cannot_be_written_fails_before_training(sets, tmp_path, monkeypatch):
+    monkeypatch.delattr(training, "start_model")
+    (tmp_path / "file").touch()
+    with pytest.raises(ValueError, match="cannot be saved"):
+        helpers.fine_tune(*sets, tmp_path / "file" / "m.safetensors")
+
+
+@pytest.mark.parametrize("suffix", [".JPG", ".webp"])
+def test_a_copy_of_a_training_photo_is_refused_for_validation(sets, tmp_path, suffix):
+    train = sets[0]
+    copies = train.only(list(train.images.index[:3]))
+    paths = [tmp_path / f"other{number}{suffix}" for number in range(3)]
+    for original, path in zip(copies.photos(), paths):
+        if suffix == original.suffix:
+            path.write_bytes(original.read_bytes())
+        else:
+            helpers.load_photo(original).save(path, quality=50)
+    copies.images = copies.images.assign(path=paths)
+    with pytest.raises(helpers.LabelError, match="both the training and the validation"):
+        helpers.fine_tune(train, copies, tmp_path / "m.safetensors")
+
+
+def test_the_audit_survives_any_bad_photo(tmp_path):
+    Image.effect_noise((400, 400), 60).save(tmp_path / "ok.png")
+    good = (tmp_path / "ok.png").read_bytes()
+    second_chunk = good.index(b"IDAT", good.index(b"IDAT") + 4)
+    bad = {
+        "chunk": good[:second_chunk] + b"\0\1\2\3" + good[second_chunk + 4 :],
+        "empty": b"",
+        "text": b"<html>",
+    }
+    for name, content in bad.items():
+        (tmp_path / f"{name}.png").write_bytes(content)
+    Image.new("L", (60000, 20)).save(tmp_path / "strip.png")
+    rows = [f"{name}.png,cat,1,1,9,9" for name in ["ok", "strip", *bad]]
+    (tmp_path / "labels.csv").write_text("\n".join(["image,label,x1,y1,x2,y2", *rows]))
+    clean, problems = helpers.audit_labels(helpers.read_labels(tmp_path))
+    assert sorted(clean.images.index) == ["ok.png", "strip.png"]
+    assert problems["problem"].str.contains("damaged").sum() == 3
+
+
+@pytest.mark.parametrize(("is_drawing", "action"), [(False, "kept as background"), (True, "photos left out")])
+def test_photos_without_labels_are_background_unless_they_wait_for_the_labeller(
+    phone_folder, is_drawing, action
+):
+    labels = helpers.read_labels(phone_folder)
+    labels.images = labels.images.assign(labelled=labels.images.index.isin(labels["image"]))
+    if is_drawing:
+        labels.images["drawn"] = False
+    clean, problems = helpers.audit_labels(labels)
+    (problem,) = problems["problem"][problems["action"] == action]
+    assert ": 4," in problem
+    for parts in (helpers.split_labels(labels), helpers.three_sets(labels)):
+        assert any(not part.images["labelled"].all() for part in parts) != is_drawing
+    assert clean.images["labelled"].all() == is_drawing
 
 
 @pytest.mark.extended

@@ -74,8 +74,11 @@ def three_sets(labels: Labels, test: Labels | str | PathLike[str] | None = None,
     ]
     if copies:
         notes.append(f"{len({name for pair in copies for name in pair})} photos stay with their near-copies.")
-    if unseen := {*held["test"]["label"], *held["validation"]["label"]} - {*train["label"]}:
-        notes.append(f"No training photo shows: {', '.join(sorted(map(str, unseen)))}.")
+    parts = {"training": train} | held
+    classes = {label for part in parts.values() for label in part["label"]}
+    for role, part in parts.items():
+        if absent := classes - set(part["label"]):
+            notes.append(f"No {role} photo shows {', '.join(sorted(map(str, absent)))}.")
     print(f"Photos: {len(train.images)} training, {', '.join(sizes)}.", *notes)
     return Sets(train, held["validation"], held["test"])
 
@@ -129,7 +132,8 @@ def _split(labels: Labels, copies: set[Pair], share: float, seed: int) -> tuple[
     salt = f"{seed} {share:g} {earlier.count((seed, share))}"
     groups = _drawn_groups(labels.images, copies, salt)
     held = _choose(groups, _classes_shown(labels), share)
-    names, left_out = labels.images.index, []
+    names = labels.images.index
+    left_out: list[str] = []
     largest = max((group for _, group in groups), key=len)
     if len(largest) > max(len(names) / 2, 3) and len(held) < share * len(names) / 2:
         end, left_out = _cut_scene(labels, largest - held, share)
@@ -160,19 +164,21 @@ def _drawn_groups(images: pd.DataFrame, copies: set[Pair], salt: str) -> list[tu
 
 
 def _choose(groups: list[tuple[float, set[str]]], shown: dict[str, set[str]], share: float) -> set[str]:
-    """The photos of the groups that drew less than `share`; in a small set, a few more or fewer."""
+    """The photos of the groups that drew less than `share`; a few more or fewer if a set or class is small."""
     classes_of = [{label for name in group for label in shown[name]} for _, group in groups]
     kept_groups = Counter(label for classes in classes_of for label in classes)
     lacking = max(1, min(FEWEST_HELD, sum(map(bool, classes_of)) // 4))
+    unscored = {label for label, count in kept_groups.items() if count >= 4}
     most = len(shown) * (1 + share) / 2
     held: set[str] = set()
     for (draw, group), classes in zip(groups, classes_of):
-        is_wanted = draw < share or (lacking > 0 and bool(classes))
+        is_wanted = draw < share or (lacking > 0 and bool(classes)) or bool(classes & unscored)
         can_be_spared = all(kept_groups[label] > 1 for label in classes) and len(held) + len(group) <= most
         if is_wanted and can_be_spared:
             held |= group
             kept_groups.subtract(classes)
             lacking -= bool(classes)
+            unscored -= classes
     return held
 
 
