@@ -192,12 +192,12 @@ def test_labels_follow_a_photo_into_a_subfolder_but_not_to_its_namesake(folder):
     add_photos(folder, "other/b.jpg")
     student = Student(folder)
     for name in ("a.jpg", "b.jpg", "other/b.jpg"):
-        student.draw(name, CAT | {"label": name})
+        student.draw(name, CAT | {"label": name.removesuffix(".jpg")})
     (folder / "a.jpg").rename(folder / "other/a.jpg")
     (folder / "b.jpg").unlink()
     student = Student(folder)
-    assert student.look("other/a.jpg")["boxes"] == [CAT | {"label": "a.jpg"}]
-    assert student.look("other/b.jpg")["boxes"] == [CAT | {"label": "other/b.jpg"}]
+    assert student.look("other/a.jpg")["boxes"] == [CAT | {"label": "a"}]
+    assert student.look("other/b.jpg")["boxes"] == [CAT | {"label": "other/b"}]
     student.draw("c.jpg")
     assert "\nb.jpg," in (folder / "drawn_labels.csv").read_text()
 
@@ -279,12 +279,11 @@ def test_a_released_file_opens_whole_and_can_be_edited(layout, originals):
         elif originals == "broken":
             file.write_text("names: [dog\ntrain: images")
     boxes = [(first, "cat", 50), (first, "dog", 180), (second, "cat", 160), (third, "dog", 140)]
-    if originals != "broken":
-        assert boxes_of(folder) == boxes
+    assert boxes_of(folder) == boxes
 
     Student(folder).draw(third, CAT | {"label": "fox"})
     assert boxes_of(folder) == [*boxes, (third, "fox", 50)]
-    assert is_whole_copy(folder / "drawn_labels.csv") == (originals == "broken")
+    assert is_whole_copy(folder / "drawn_labels.csv") == (originals != "kept")
     assert (second in (folder / "drawn_labels.csv").read_text()) == (originals != "kept")
 
 

@@ -216,9 +216,11 @@ def _current_names(
         return names
 
     # From the weakest evidence to the strongest. Only format 1 used the readers' names for photos.
-    found = _paths_by_name(drawn) if whole_copy else {}
+    listed = {(folder / name).resolve() for name in names}
+    guesses = _paths_by_name(drawn) if whole_copy else {}
+    found = {name: file for name, file in guesses.items() if file.resolve() not in listed}
     # A photo that has labels of its own is not the lost one, except in format 1, which copied them.
-    taken = set() if whole_copy else labelled | {(folder / name).resolve() for name in names}
+    taken = set() if whole_copy else labelled | listed
     endings = _files_by_ending(folder)
     for name in lost:
         ending = _comparable(name)

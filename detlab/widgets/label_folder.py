@@ -58,14 +58,9 @@ class LabelFolder:
         self._file = folder / DRAWN_FILE
         self._content: bytes | None = None
         self._drawn: dict[Path, DrawnPhoto] = {}
-        self._stays_whole_copy = False
-        try:
-            self._originals = read_originals(folder)
-        except LabelError:
-            if not is_whole_copy(self._file):
-                raise
-            # This file is all that can be read, and it would not be read alone in format 2.
-            self._originals, self._stays_whole_copy = None, True
+        self._originals = read_originals(folder)
+        # Other labels may be there but unreadable, and only format 1 is read without them.
+        self._stays_whole_copy = self._originals is None and is_whole_copy(self._file)
         if self._originals is not None and "score" in self._originals:
             if not self._file.is_file():
                 raise LabelError(f"{folder} holds detections. Move them elsewhere, or remove their scores.")
