@@ -262,7 +262,7 @@ def test_unreadable_originals_are_not_drawn_over(folder):
 def test_the_format_mark_survives_a_spreadsheet(folder):
     Student(folder).draw("a.jpg")
     file = folder / "drawn_labels.csv"
-    text = file.read_text().replace(",", ";").replace("\n", "\r\n").replace("labeller", "Labeller")
+    text = file.read_text().replace(",", ";").replace("\n", "\r\n").replace("drawn", "Drawn")
     file.write_bytes(f"My labels\r\n{text}".encode("utf-8-sig"))
     assert not is_whole_copy(file) and boxes_of(folder) == [("a.jpg", "cat", 50)]
 

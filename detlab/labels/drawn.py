@@ -18,7 +18,7 @@ from detlab.files import files_under, spreadsheet_text
 from detlab.labels.table import CORNERS, Labels, image_table, make_labels
 
 DRAWN_FILE = "drawn_labels.csv"
-_FORMAT_COLUMN = "labeller_format"
+_FORMAT_COLUMN = "drawn_format"
 _FLAGS = ["difficult", "crowd"]
 
 
