@@ -6,6 +6,7 @@ import json
 import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
+from dataclasses import fields
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -69,7 +70,12 @@ def _parser() -> argparse.ArgumentParser:
         metavar="ORDER",
         help="for text lists: xyxy, xywh, relative-cxcywh, ...; or one for each side: yolo,xywh",
     )
-    score.add_argument("--split", help="for a data.yaml: train, val or test")
+    score.add_argument("--split", help="score only this split of the truth: train, val or test")
+    score.add_argument(
+        "--class-shift", type=int, metavar="N", help="is added to the detections' class numbers"
+    )
+    score.add_argument("--image-numbers", choices=["ids", "names"], help="what they are in the detections")
+    score.add_argument("--images", choices=["all", "detected"], help="which of the truth's images count")
     score.set_defaults(run=_eval)
 
     build = commands.add_parser("build", help="derive notebooks/ from solutions/")
@@ -125,7 +131,7 @@ def _detect(options: argparse.Namespace) -> int:
     from detlab.detectors import load_detector
     from detlab.detectors.batch import detect_all, named_photos
     from detlab.files import write_new
-    from detlab.labels.csv_file import csv_text
+    from detlab.labels.formats.csv_file import csv_text
 
     photos = named_photos(options.photos)
     check_outputs(options.out, options.pictures, photos)
@@ -145,13 +151,13 @@ def _detect(options: argparse.Namespace) -> int:
 
 def _eval(options: argparse.Namespace) -> None:
     from detlab.evaluation import evaluate
+    from detlab.evaluation.sides import Options
 
     if options.protocol == "coco" and options.iou != 0.5:
         raise CourseError("--iou applies to --protocol voc and voc07. COCO averages over ten thresholds.")
     if options.html and options.html.suffix.lower() not in (".html", ".htm"):
         raise CourseError(f"--html names the page to write, but {options.html} does not end in .html.")
-    given = {name: getattr(options, name) for name in ("classes", "photos", "sizes", "box_order", "split")}
-    reading = {name: value for name, value in given.items() if value}
+    reading = {field.name: getattr(options, field.name) for field in fields(Options)}
     report = evaluate(options.truth, options.detections, options.protocol, options.iou, **reading)
     costs = options.miss_cost, options.false_alarm_cost
     print(json.dumps(report.summary) if options.json else report.text(*costs))

@@ -16,7 +16,7 @@ _HOMES = {
     "detlab.drawing": ["draw_boxes", "BLUE", "GREEN", "ORANGE", "PINK", "RED", "SKY", "YELLOW"],
     "detlab.errors": ["DownloadError", "LabelError"],
     "detlab.evaluation": ["evaluate"],
-    "detlab.evaluation.problem": ["read_both"],
+    "detlab.evaluation.sides": ["read_both"],
     "detlab.finetune.audit": ["audit_labels"],
     "detlab.finetune.plan": ["plan_detector"],
     "detlab.finetune.split": ["split_labels", "three_sets"],

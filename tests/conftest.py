@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from label_files import write_files
 
 os.environ.setdefault("MPLBACKEND", "agg")
 settings.register_profile("course", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -24,3 +25,11 @@ def outside_downloads(outside_data, monkeypatch):
         "DETLAB_DATA", os.pathsep.join(map(str, [outside_data, outside_data / "dpm" / "models"]))
     )
     monkeypatch.setenv("DETLAB_WITHOUT", "")
+
+
+@pytest.fixture
+def files(tmp_path, monkeypatch):
+    """Writes files into a new working directory, and returns that as a relative path, as users give them."""
+    (tmp_path / "work").mkdir()
+    monkeypatch.chdir(tmp_path / "work")
+    return write_files

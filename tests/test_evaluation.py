@@ -30,9 +30,9 @@ def test_reference_sets(outside_data, name):
     for case in expected.get("voc", []):
         boxes = truth.drop(columns="difficult") if "counted" in case.get("difficult", "") else truth
         assert evaluate(boxes, detections, "voc", case["iou"]).summary == close({"mAP": case["all_point"]})
-        assert evaluate(boxes, detections, "voc07", case["iou"]).summary == close(
-            {"mAP": case["eleven_point"]}
-        )
+        # `eleven_point` is a Python port's. MATLAB differs from exact tenths only at a recall of 0.3.
+        devkit = case["variants"]["eleven_point_with_exact_tenths"]
+        assert evaluate(boxes, detections, "voc07", case["iou"]).summary == close({"mAP": devkit})
 
 
 def random_problem(rng):

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from label_files import boxes
 from PIL import Image
 from pycocotools.coco import COCO
 
@@ -18,25 +19,6 @@ from detlab.labels.table import CORNERS, image_table, make_labels
 
 HEADER = "image,label,x1,y1,x2,y2\n"
 SIZES = {"image_sizes.csv": "image,width,height\na.jpg,200,100\nb.jpg,200,100\n"}
-
-
-@pytest.fixture
-def files(tmp_path):
-    def write(contents):
-        for name, content in contents.items():
-            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-            if isinstance(content, tuple):
-                Image.new("RGB", content).save(tmp_path / name)
-            else:
-                (tmp_path / name).write_bytes(content.encode())
-        return tmp_path
-
-    return write
-
-
-def boxes(labels):
-    table = labels.assign(image=labels["image"].astype(str).str.removesuffix(".jpg")).round(2)
-    return sorted(table.filter(["image", "label", "score", *CORNERS]).itertuples(index=False, name=None))
 
 
 def voc(box=(20, 10, 60, 50), size=(200, 100), more=""):
@@ -55,6 +37,7 @@ def voc(box=(20, 10, 60, 50), size=(200, 100), more=""):
         "yolo",
         "yolo/labels",
         "plain.csv",
+        "cvat.xml",
     ],
 )
 def test_every_format_gives_the_same_boxes_and_score(outside_data, name):
@@ -211,10 +194,11 @@ def test_data_yaml(files, paths):
         ({"a.json": '[{"image_id":1,"category_id":1,"bbox":[1,NaN,1,1]}]'}, r"a.json, box 1 .* NaN"),
         ({"a.csv": HEADER + "a,cat,1,5,1,5,5"}, r"a.csv, line 2: there are more values"),
         ({"a.csv": "image,label,x,y,w,h\na,cat,1,1,5,5"}, r"a.csv: x and y may be the corner or the centre"),
-        ({"a.csv": "a.jpg,1,1,5,5,cat"}, r"a.csv: none of the first 50 lines is a header"),
+        ({"a.csv": "a.jpg,1,1,5,5,cat"}, r"a.csv has no header. .* give the box_order"),
+        ({"a.csv": "a,b\n1,2"}, r"a.csv: none of the first 50 lines is a header"),
         ({"a.xml": voc((60, 10, 20, 50))}, r"a.xml, object 1: .* negative width"),
         ({"a.xml": voc()[:-5]}, r"a.xml is not valid UTF-8 XML: .* line 1"),
-        ({"a.xml": "<annotations><image/></annotations>"}, r"CVAT's own XML format. Export"),
+        ({"a.xml": "<annotations><image/></annotations>"}, r"a.xml: an image or shape lacks an attribute"),
         ({"a.xml": '<!DOCTYPE a [<!ENTITY x "cat">]>' + voc()}, r"a.xml declares an XML entity"),
         ({"a.xml": "<annotation>" * 10**5}, r"nested more than 50"),
         ({"a.json": '{"x":' + "[" * 10**6}, r"nested too deeply"),

@@ -37,7 +37,7 @@ def environment(folder, *requirements):
     venv.create(folder / "env", symlinks=True, with_pip=True)
     (folder / "borrowed").mkdir()
     for entry in Path(sysconfig.get_path("purelib")).iterdir():
-        if not any(word in entry.name for word in ("detection_lab", "detlab", "bbox_widget", "nbgrader")):
+        if not any(word in entry.name for word in ("detection_lab", "detlab", "nbgrader")):
             (folder / "borrowed" / entry.name).symlink_to(entry)
     next((folder / "env").glob("lib/*/site-packages")).joinpath("borrowed.pth").write_text(
         str(folder / "borrowed")

@@ -7,7 +7,8 @@ import numpy as np
 from detlab.evaluation.problem import Detections
 
 # Spelled as the official evaluators spell them: 0.1 * 3 is not 0.3, and the last bit decides a tie with recall.
-VOC07_RECALLS = np.arange(0, 1.1, 0.1)
+# MATLAB builds the VOC devkit's 0:0.1:1 from both ends, so only its 0.3 is too high. np.arange's 0.6 and 0.7 are too.
+VOC07_RECALLS = np.array([0.1 * step for step in range(6)] + [1 - 0.1 * step for step in range(4, -1, -1)])
 COCO_RECALLS = np.linspace(0, 1, 101)
 
 MISS, HIT, IGNORED = 0, 1, 2

@@ -38,10 +38,10 @@ class Report:
 
     @property
     def hits(self) -> np.ndarray:
-        """For each detection, in the order given: is it a true positive?"""
-        hits = np.zeros(len(self.problem.detections.row), bool)
+        """For each detection that was scored, in the order given: is it a true positive?"""
+        hits = np.zeros(self.problem.detections.row.max(initial=-1) + 1, bool)
         hits[self.scores.ranked.row] = self.scores.outcome == HIT
-        return hits
+        return hits[self.problem.detections.row]
 
     @cached_property
     def curves(self) -> dict[Any, pd.DataFrame]:

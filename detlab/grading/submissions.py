@@ -34,7 +34,7 @@ def find_submissions(source: Path) -> list[Submission]:
     if not source.exists():
         raise CourseError(f"There is no folder or zip at {source}.")
     found: list[Submission] = []
-    for file in files_under(source) if source.is_dir() else [source]:
+    for file in files_under(source, follow_links=False) if source.is_dir() else [source]:
         name = file.relative_to(source).as_posix() if source.is_dir() else file.name
         if file.is_symlink() and file != source:
             found.append(Submission(name, partial(_refuse, "it is a link to another file")))

@@ -1,32 +1,189 @@
-"""Recognising a label format, and handing the path to its reader."""
+"""`read_labels`: from a path to one table, whatever the format."""
 
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from detlab.errors import LabelError, NoLabelsError
 from detlab.files import files_under
-from detlab.labels.class_names import class_names, name_classes, names_near
-from detlab.labels.coco import read_coco
-from detlab.labels.csv_file import read_csv, read_sizes
-from detlab.labels.images import Pictures, split_name
-from detlab.labels.pennfudan import is_penn_fudan, read_penn_fudan
+from detlab.labels.class_names import ClassSource, Names, class_names, name_classes, names_beside
+from detlab.labels.drawn import DRAWN_FILE, is_whole_copy, lay_over
+from detlab.labels.formats.csv_file import read_csv, read_sizes
+from detlab.labels.formats.data_yaml import is_yaml
+from detlab.labels.formats.yolo import keypoint_count
+from detlab.labels.image_names import ImageIndex
+from detlab.labels.photo_search import PhotoSearch
+from detlab.labels.recognising import LabelSet, find_label_sets
+from detlab.labels.request import Request
+from detlab.labels.sizes import SIZES_FILE, turn_upright, with_sizes
+from detlab.labels.splits import listed_rows, note_splits, one_split, split_lists, split_name, split_of_place
 from detlab.labels.table import CORNERS, Labels, refuse
-from detlab.labels.text import read_text
-from detlab.labels.text_lists import is_box_list, read_text_lists
-from detlab.labels.voc import read_voc
-from detlab.labels.yolo import read_data_yaml
 
-SIZES_FILE = "image_sizes.csv"
-DRAWN_FILE = "drawn_labels.csv"  # the labelling widget's file, which includes the folder's earlier labels
-_FORMATS = "COCO JSON, YOLO, Pascal VOC XML, CSV, Penn-Fudan, or a text file for each image"
-_KINDS = {".json": "json", ".csv": "csv", ".tsv": "csv", ".xml": "xml", ".yaml": "yaml", ".yml": "yaml"}
+AnyPath = str | PathLike[str]
+
+
+def read_labels(
+    path: AnyPath,
+    *,
+    classes: ClassSource | None = None,
+    photos: AnyPath | None = None,
+    sizes: AnyPath | pd.DataFrame | None = None,
+    box_order: str | None = None,
+    split: str | None = None,
+) -> Labels:
+    """Truth or detections from a file or folder in any supported format. See docs/labels.md.
+
+    classes    names for numbered classes: a list, a dict, or a names file
+    photos     their folder, if they are not near the labels
+    sizes      without photos: a CSV of image, width, height, or another table's `.images`
+    box_order  where the format does not say: xyxy, xywh or cxcywh, perhaps with "relative-" in front
+    split      only "train", "val" or "test"
+    """
+    request = make_request(path, classes, photos, sizes, box_order, split)
+    return read_request(request, None if classes is None else class_names(classes))
+
+
+def make_request(
+    path: AnyPath,
+    classes: ClassSource | None = None,
+    photos: AnyPath | None = None,
+    sizes: AnyPath | pd.DataFrame | None = None,
+    box_order: str | None = None,
+    split: str | None = None,
+) -> Request:
+    """`read_labels`' arguments, checked and in one form."""
+    path = Path(path).expanduser()
+    if not path.exists():
+        raise LabelError(f"There is no file or folder at {path}.")
+    if sizes is None:
+        root = (path if path.is_dir() else path.parent).absolute()
+        nearby = (folder / SIZES_FILE for folder in [root, *root.parents[:3]])
+        sizes = next((file for file in nearby if file.is_file()), None)
+    names = [] if classes is None else list(class_names(classes).values())
+    return Request(
+        path,
+        photos=PhotoSearch(Path(photos).expanduser() if photos else None),
+        sizes=read_sizes(Path(sizes).expanduser()) if isinstance(sizes, str | PathLike) else sizes,
+        box_order=box_order.strip().lower() if box_order else None,
+        split=split_name(split) if split else None,
+        only_class=names[0] if len(names) == 1 else None,
+        keypoints=keypoint_count(Path(classes).expanduser()) if isinstance(classes, str | PathLike) else 0,
+    )
+
+
+def read_request(request: Request, names: Names | None) -> Labels:
+    """The labels with names for their classes, under any that were drawn, and of the wanted split."""
+    own, nested = request.path / DRAWN_FILE, _nested_drawn_files(request.path)
+    if own.is_file() or nested:
+        originals = _originals(request, names, nested)
+        labels = _drawn_over(originals, own, request) if own.is_file() or originals is None else originals
+        if names and originals is None:
+            name_classes(labels, names)
+    else:
+        labels = _named(request, names)
+    lists = {} if is_yaml(labels.origin) else split_lists(request.root)
+    note_splits(labels, request.root, lists)
+    split = request.split
+    if not split:
+        return labels
+    if split in lists and len(rows := listed_rows(lists[split], ImageIndex(labels.images))):
+        return labels.only(list(labels.images.index[rows]))
+    if not labels.images["split"].any() and split_of_place(request.path) == split:
+        return labels
+    return one_split(labels, split, request.path)
+
+
+def read_originals(folder: Path) -> Labels | None:
+    """A folder's labels without what was drawn over them; None if it has none."""
+    return _originals(make_request(folder), None, _nested_drawn_files(folder))
+
+
+def read_as_written(request: Request) -> Labels:
+    """The labels with their classes as the files give them, which may be as numbers."""
+    with _no_garbage_collection():
+        parts = [(found, _read_set(found, request)) for found in find_label_sets(request)]
+    # A folder may hold both truth and detections.
+    parts = [
+        (found, labels) for found, labels in parts if ("score" in labels) == request.is_for_scoring
+    ] or parts
+    if len(parts) == 1:
+        return parts[0][1]
+    _require_different_images(parts, request.path)
+    return pd.concat([labels for _, labels in parts], ignore_index=True)
+
+
+def _named(request: Request, names: Names | None) -> Labels:
+    labels = read_as_written(request)
+    if not labels.class_ids and (names := names or names_beside(labels, request.root)):
+        name_classes(labels, names)
+    return labels
+
+
+def _nested_drawn_files(folder: Path) -> list[Path]:
+    """A student may have labelled train/ and then reads the whole set. The outermost file has the last word."""
+    files = [file for file in files_under(folder) if file.name == DRAWN_FILE and file.parent != folder]
+    return sorted(files, key=lambda file: -len(file.parts))
+
+
+def _originals(request: Request, names: Names | None, nested: list[Path]) -> Labels | None:
+    try:
+        labels = _named(replace(request, split=None), names)
+    except LabelError as error:
+        needs_no_others = is_whole_copy(request.path / DRAWN_FILE)
+        if not isinstance(error, NoLabelsError) and not needs_no_others:
+            raise
+        labels = None
+    for file in nested:
+        labels = _drawn_over(labels, file, request)
+    return labels
+
+
+def _drawn_over(originals: Labels | None, file: Path, request: Request) -> Labels:
+    drawn = read_csv([file], replace(request, path=file, box_order=None))
+    drawn.images = with_sizes(drawn.images, request.sizes)
+    labels = lay_over(originals, drawn, file.parent)
+    if originals is not None:
+        labels.origin, labels.keypoints = originals.origin, originals.keypoints
+    return labels
+
+
+def _read_set(found: LabelSet, request: Request) -> Labels:
+    labels = found.format.read(found.files, request)
+    labels.origin = next((file for file in found.files if file.stat().st_size), found.files[0])
+    if "path" in labels.images:  # a list of results has only ids
+        if found.format.states_sizes:
+            turn_upright(labels)
+        labels.images = with_sizes(labels.images, request.sizes)
+    corners = labels[CORNERS].to_numpy(float)
+    if corners.max(initial=0) <= 1.5 and (corners % 1).any():
+        problem = (
+            "all boxes lie between 0 and 1, but pixels are expected. Multiply them by the image's size or, "
+            "for text and CSV files, give a box_order such as yolo or relative-xyxy."
+        )
+        refuse(labels, np.arange(len(labels)) == 0, problem)
+    return labels
+
+
+def _require_different_images(parts: list[tuple[LabelSet, Labels]], folder: Path) -> None:
+    """Files of one format are one data set, as long as no two describe the same image."""
+    first = parts[0][0]
+    owners: dict[object, Path] = {}
+    for found, labels in parts:
+        images = labels.images.reindex(columns=["path", "split"]).fillna("")
+        photos = [path or (name, split) for name, path, split in images.itertuples()]
+        rivals = [owners[photo] for photo in photos if photo in owners]
+        if found is not first and (rivals or found.format is not first.format or "score" in labels):
+            raise LabelError(
+                f"{folder} holds several sets of labels, such as {(rivals or first.files)[0]} and {found.files[0]}. "
+                "Name one, or its folder."
+            )
+        owners |= dict.fromkeys(photos, found.files[0])
 
 
 @contextmanager
@@ -39,135 +196,3 @@ def _no_garbage_collection() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
-
-
-@_no_garbage_collection()
-def read_labels(
-    path: str | PathLike[str],
-    *,
-    classes: Any = None,
-    photos: str | PathLike[str] | None = None,
-    sizes: Any = None,
-    box_order: str | None = None,
-    split: str | None = None,
-) -> Labels:
-    """Truth or detections from a file or folder in any supported format. See docs/labels.md.
-
-    classes    names for numbered classes: a list, a dict, or a names file
-    photos     their folder, if they are not beside the labels
-    sizes      without photos: a CSV of image, width, height, or another table's `.images`
-    box_order  where the format does not say: xyxy, xywh or cxcywh, perhaps with "relative-" in front
-    split      only "train", "val" or "test"
-    """
-    path = Path(path).expanduser()
-    if not path.exists():
-        raise LabelError(f"There is no file or folder at {path}.")
-    split = split and split_name(split)
-    kind, files = _recognise(path, split)
-    root = path if path.is_dir() else path.parent
-    pictures = Pictures(Path(photos).expanduser() if photos else None, _sizes(sizes, root, kind))
-    names = None if classes is None else class_names(classes)
-    if kind == "json":
-        labels = read_coco(files[0])
-    elif kind == "csv":
-        labels = read_csv(files[0], pictures, box_order)
-    elif kind == "xml":
-        labels = read_voc(files, root, pictures)
-    elif kind == "yaml":
-        labels, names = read_data_yaml(files[0], pictures, split), names or class_names(files[0])
-    elif is_penn_fudan(files[0]):
-        labels = read_penn_fudan(files, root, pictures)
-    else:
-        if path.is_dir() and not photos:
-            files = _with_unlabelled_photos(files, pictures)
-        labels = read_text_lists(files, root, pictures, box_order or "yolo")
-        if names is None and any(isinstance(label, int) for label in labels.classes):
-            names = names_near(root) or names_near(files[0].parent)
-    if names and not labels.class_ids:
-        name_classes(labels, names)
-    if labels.numbering != "COCO" or labels.class_ids:  # a list of results has ids, not names of photos
-        labels.images = pictures.complete(labels.images, files[0].parent)
-    _require_pixels(labels)
-    return _one_split(labels, split, root) if split and kind in ("xml", "txt") else labels
-
-
-def _recognise(path: Path, split: str | None) -> tuple[str, list[Path]]:
-    if (path / DRAWN_FILE).is_file():
-        return "csv", [path / DRAWN_FILE]
-    by_kind: dict[str, list[Path]] = {}
-    for file in files_under(path) if path.is_dir() else [path]:
-        kind = _KINDS.get(file.suffix.lower()) or ("txt" if is_box_list(file) else "")
-        is_aside = (
-            file.name.lower() in (SIZES_FILE, "notes.json") or "ImageSets" in file.parts[len(path.parts) :]
-        )
-        if kind and not (is_aside and path.is_dir()):
-            by_kind.setdefault(kind, []).append(file)
-    if path.is_dir():
-        by_kind["yaml"] = [file for file in by_kind.get("yaml", []) if _describes_data(file, path)]
-        by_kind["txt"] = [file for file in by_kind.get("txt", []) if file.name != "added-object-list.txt"]
-        by_kind = {"yaml": by_kind["yaml"]} if by_kind["yaml"] else {k: v for k, v in by_kind.items() if v}
-    if "txt" in by_kind and (annotations := [file for file in by_kind["txt"][:3] if is_penn_fudan(file)]):
-        return "txt", [file for file in by_kind["txt"] if file.parent == annotations[0].parent]
-    if not by_kind:
-        raise NoLabelsError(
-            f"{path} holds no labels in a supported format: {_FORMATS}. Unpack an archive first."
-        )
-    (kind, files), *others = by_kind.items()
-    if kind == "json" and len(files) > 3:
-        read_coco(files[0])  # one to an image is LabelMe, which has a better message
-    if kind not in ("xml", "txt") and len(files) > 1 and split:
-        files = [file for file in files if split in str(file.relative_to(path)).lower()] or files
-    if others or (kind not in ("xml", "txt") and len(files) > 1):
-        second = others[0][1][0] if others else files[1]
-        raise LabelError(
-            f"{path} holds several sets of labels, such as {files[0]} and {second}. Name one, or its folder."
-        )
-    return kind, files
-
-
-def _describes_data(yaml: Path, folder: Path) -> bool:
-    text = "\n" + read_text(yaml)
-    return yaml.parent == folder and "\nnames" in text and ("\ntrain:" in text or "\nval" in text)
-
-
-def _sizes(sizes: Any, root: Path, kind: str) -> pd.DataFrame | None:
-    if sizes is None and kind != "json":
-        root = root.absolute()
-        sizes = next((p / SIZES_FILE for p in [root, *root.parents[:3]] if (p / SIZES_FILE).is_file()), None)
-    return read_sizes(Path(sizes).expanduser()) if isinstance(sizes, str | PathLike) else sizes
-
-
-def _with_unlabelled_photos(files: list[Path], pictures: Pictures) -> list[Path]:
-    """By YOLO's rule a photo without a label file has no objects, so a detection on it is false."""
-    labelled = {(file.parent, file.stem.casefold()) for file in files}
-    missing = [
-        folder / f"{photos[0].stem}.txt"
-        for folder in {file.parent for file in files}
-        for key, photos in pictures.beside(folder).items()
-        if (folder, key) not in labelled
-    ]
-    return sorted(files + [file for file in missing if not file.exists()], key=str)
-
-
-def _require_pixels(labels: Labels) -> None:
-    corners = labels[CORNERS].to_numpy(float)
-    if corners.max(initial=0) <= 1.5 and (corners % 1).any():
-        problem = (
-            "all boxes lie between 0 and 1, but pixels are expected. Multiply them by the image's size or, "
-            "for text and CSV files, give a box_order such as yolo or relative-xyxy."
-        )
-        refuse(labels, np.arange(len(labels)) == 0, problem)
-
-
-def _one_split(labels: Labels, split: str, root: Path) -> Labels:
-    if (listing := root / "ImageSets" / "Main" / f"{split}.txt").is_file():
-        stems = set(read_text(listing).split())
-        return labels.only(
-            [name for name in labels.images.index if name in stems or Path(name).stem in stems]
-        )
-    splits = labels.images["split"]
-    if splits.any() and not (splits == split).any():
-        raise LabelError(
-            f"{root} has no split {split!r}. It has: {', '.join(filter(None, splits.unique()))}."
-        )
-    return labels.only(list(splits.index[splits == split])) if splits.any() else labels

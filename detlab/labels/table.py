@@ -20,24 +20,38 @@ def _row(number: int) -> str:
 class Labels(pd.DataFrame):
     """A row for each box: image, label, score (detections only), x1, y1, x2, y2.
 
-    `crowd`, `difficult` and `area` follow where the file has them. Selecting rows keeps these attributes:
+    `crowd`, `difficult` and `area` follow where the file has them. Selecting rows, `merge` and
+    `pd.concat` keep these attributes:
 
     images     a row for each image, empty ones too, indexed by name; `width` and `height` may be NaN
     classes    the class names, used or not
     class_ids  the number that the file gives each class, if it numbers them
-    numbering  whose numbers those are: "COCO" and "YOLO" count differently
+    numbering  whose numbers those are: "COCO", "YOLO" and a list of "results" count differently
+    origin     the file that the labels came from, or the first of them
+    keypoints  how many numbers of a YOLO row were keypoints, according to its data.yaml
     """
 
-    _metadata = ["images", "classes", "class_ids", "numbering", "locate"]
+    _metadata = ["images", "classes", "class_ids", "numbering", "origin", "keypoints", "locate"]
     images: pd.DataFrame = pd.DataFrame()
     classes: Sequence[Any] = ()
     class_ids: Sequence[Any] = ()
     numbering: str = ""
+    origin: Path | None = None
+    keypoints: int = 0
     locate: Locator = staticmethod(_row)
 
     @property
     def _constructor(self) -> type["Labels"]:
         return Labels
+
+    def __finalize__(self, other: Any, method: str | None = None, **options: Any) -> "Labels":
+        """pandas calls this to hand on the attributes. For `concat` and `merge`, it hands on none."""
+        super().__finalize__(other, method, **options)
+        if method == "merge":
+            super().__finalize__(other.left)
+        elif method == "concat" and "image" in self.columns and self.columns.is_unique:
+            _join_attributes(self, list(getattr(other, "input_objs", None) or other.objs))
+        return self
 
     def only(self, images: Sequence[Any]) -> "Labels":
         """These images and their boxes, as for one split of a data set."""
@@ -61,6 +75,68 @@ class Labels(pd.DataFrame):
         """An (N, 4) array for each image, empty ones too."""
         corners = self[CORNERS].to_numpy(float)
         return [corners[rows] for rows in self.rows_by_image()]
+
+
+def _join_attributes(whole: Labels, parts: list[pd.DataFrame]) -> None:
+    """Give tables that were put below each other the images and classes of them all."""
+    known = [part for part in parts if isinstance(part, Labels) and len(part.images)]
+    if not known:
+        return
+    first = known[0]
+    for name in Labels._metadata:
+        setattr(whole, name, getattr(first, name))
+    if sum(map(len, parts)) != len(whole):  # they were put side by side
+        return
+
+    tables: list[pd.DataFrame] = []
+    photo_of: dict[Any, Any] = {}
+    names, start = whole["image"].to_numpy(object, copy=True), 0
+    for number, part in enumerate(parts, 1):
+        rows, start = slice(start, start + len(part)), start + len(part)
+        if any(part is table for table in known):
+            renamed = _names_for_clashes(part.images, photo_of, number)
+            if renamed:
+                names[rows] = [renamed.get(name, name) for name in names[rows]]
+                whole["image"] = names
+            tables.append(part.images.rename(index=renamed))
+    unlisted = pd.Index(names).dropna().unique().difference(pd.Index(list(photo_of)), sort=False)
+    images = pd.concat([*tables, image_table(unlisted)] if len(unlisted) else tables)
+    images = images[~images.index.duplicated()]
+    defaults = {"split": "", "labelled": True, "drawn": False, "orientation": 1}
+    whole.images = images.assign(
+        **{
+            name: [value if pd.isna(own) else own for own in images[name]]
+            for name, value in defaults.items()
+            if name in images
+        }
+    )
+
+    used = whole["label"].dropna().unique().tolist() if "label" in whole else []
+    whole.classes = list(dict.fromkeys([*(name for part in known for name in part.classes), *used]))
+    if any(
+        (list(part.classes), list(part.class_ids)) != (whole.classes, list(first.class_ids)) for part in known
+    ):
+        whole.class_ids = []
+    whole.locate = _row
+
+
+def _names_for_clashes(images: pd.DataFrame, photo_of: dict[Any, Any], number: int) -> dict[Any, str]:
+    """Two sets may each have a 0001.jpg. The later one gets its split or folder in front. Fills in `photo_of`."""
+    renamed = {}
+    for name, path, split in images.reindex(columns=["path", "split"]).fillna("").itertuples():
+        earlier_path, earlier_split = photo_of.get(name, (path, split))
+        is_other = (
+            earlier_path != path
+            if earlier_path and path
+            else bool(earlier_split and split) and earlier_split != split
+        )
+        if is_other:
+            longer = f"{split or path.parent.name}/{name}"
+            renamed[name] = (
+                f"{number}/{longer}" if photo_of.get(longer, (path, split)) != (path, split) else longer
+            )
+        photo_of.setdefault(renamed.get(name, name), (path, split))
+    return renamed
 
 
 def image_table(names: Sequence[Any], **columns: Any) -> pd.DataFrame:

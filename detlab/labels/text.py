@@ -1,9 +1,12 @@
 """What all readers need: text of a bounded size, numbers and box orders."""
 
+import codecs
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
+import msgspec
 import numpy as np
 
 from detlab.errors import LabelError, OptionError
@@ -11,6 +14,7 @@ from detlab.labels.table import Locator
 
 MAX_MEGABYTES = 2048  # for a file that holds a whole data set; COCO's training file has 450
 MAX_MEGABYTES_PER_IMAGE = 16
+HEAD_BYTES = 2**16
 BOX_ORDERS = [f"{scale}{order}" for scale in ("", "relative-") for order in ("xyxy", "xywh", "cxcywh")]
 _THOUSANDS_OR_DECIMALS = re.compile(r"-?[1-9]\d{0,2}[,.]\d{3}")
 
@@ -27,6 +31,35 @@ def read_text(path: Path, megabytes: int = MAX_MEGABYTES) -> str:
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise LabelError(f"{path}, line {line}: this is not UTF-8 text. Save it again as UTF-8.") from error
+
+
+def read_head(path: Path) -> str:
+    """The start of a file, to tell its format by. Without its zeros, UTF-16 is known too, and so gets its message."""
+    with path.open("rb") as file:
+        return file.read(HEAD_BYTES).replace(b"\0", b"").decode("utf-8-sig", "ignore")
+
+
+def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
+    """The lines that are neither blank nor comments."""
+    for number, line in enumerate(text.splitlines(), 1):
+        if line.replace(",", " ").replace(";", " ").strip() and not line.lstrip().startswith("#"):
+            yield number, line
+
+
+def decode_json(path: Path, schema: Any, format: str) -> Any:
+    """The file as msgspec builds it for that schema."""
+    text = read_bytes(path).removeprefix(codecs.BOM_UTF8)
+    try:
+        return msgspec.json.decode(text, type=schema, strict=False)
+    except msgspec.ValidationError as error:
+        raise LabelError(f"{path} is not in {format} format: {error}.") from error
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        if undefined := re.search(rb"[\[:,]\s*-?(NaN|Infinity)", text):  # Python's json writes these
+            box = max(text.count(b'"bbox"', 0, undefined.start()), 1)
+            raise LabelError(f"{path}, box {box} or the next: a value is {undefined[1].decode()}.") from None
+        raise LabelError(f"{path} is not valid UTF-8 JSON: {error}.") from error
+    except RecursionError:
+        raise LabelError(f"{path} is nested too deeply to be a {format} file.") from None
 
 
 def foreign_format(path: Path, name: str) -> LabelError:
@@ -68,6 +101,14 @@ def to_corners(boxes: np.ndarray, order: str) -> np.ndarray:
     if order.endswith("cxcywh"):
         return np.hstack([start - size / 2, start + size / 2])
     return np.hstack([start, start + size]) if order.endswith("xywh") else boxes
+
+
+def turned_boxes(boxes: np.ndarray, degrees: np.ndarray) -> np.ndarray:
+    """The boxes (N, 4) around boxes that are turned about their centres, as CVAT lets users do."""
+    centres, halves = (boxes[:, :2] + boxes[:, 2:]) / 2, (boxes[:, 2:] - boxes[:, :2]) / 2
+    angles = np.radians(degrees)[:, None]
+    reach = halves * np.abs(np.cos(angles)) + halves[:, ::-1] * np.abs(np.sin(angles))
+    return np.where(angles == 0, boxes, np.hstack([centres - reach, centres + reach]))
 
 
 def require_relative(boxes: np.ndarray, locate: Locator) -> None:

@@ -9,12 +9,12 @@ import pandas as pd
 
 from detlab.errors import LabelError, OptionError
 from detlab.files import spreadsheet_text, write_whole
-from detlab.labels.coco import coco_bytes
-from detlab.labels.csv_file import csv_text
-from detlab.labels.reading import SIZES_FILE
+from detlab.labels.formats.coco import coco_bytes
+from detlab.labels.formats.csv_file import csv_text
+from detlab.labels.formats.data_yaml import yolo_files
+from detlab.labels.formats.voc import voc_files
+from detlab.labels.sizes import SIZES_FILE
 from detlab.labels.table import Labels, as_labels, refuse
-from detlab.labels.voc import voc_files
-from detlab.labels.yolo import yolo_files
 from detlab.photos import PHOTO_SUFFIXES
 
 
@@ -43,16 +43,16 @@ def write_labels(labels: pd.DataFrame, path: str | PathLike[str], format: str | 
 
 def _write_folder(labels: Labels, path: Path, format: str) -> None:
     stems = _stems(labels.images.index)
-    files = (yolo_files if format == "yolo" else voc_files)(labels, stems)
-    photos = labels.images.get("path", ()) if "score" not in labels else ()
-    photos = {stem: photo for stem, photo in zip(stems, photos) if isinstance(photo, Path)}
+    paths = labels.images.get("path", ()) if "score" not in labels else ()
+    photos = {stem: photo for stem, photo in zip(stems, paths) if isinstance(photo, Path)}
+    photo_names = [
+        stem + (photos[stem].suffix if stem in photos else Path(str(name)).suffix * (stem != name))
+        for stem, name in zip(stems, labels.images.index)
+    ]
+    files = (yolo_files if format == "yolo" else voc_files)(labels, stems, photo_names)
     if format == "yolo":
         if len(photos) < len(stems):
-            names = [
-                stem + Path(str(name)).suffix * (stem != name)
-                for stem, name in zip(stems, labels.images.index)
-            ]
-            files[SIZES_FILE] = spreadsheet_text(labels.images[["width", "height"]].assign(image=names))
+            files[SIZES_FILE] = spreadsheet_text(labels.images[["width", "height"]].assign(image=photo_names))
         if flagged := int(labels.filter(["difficult", "crowd"]).any(axis=1).sum()):
             print(
                 f"YOLO cannot mark a box as difficult or a crowd, so {flagged} such boxes become ordinary ones."
@@ -62,7 +62,7 @@ def _write_folder(labels: Labels, path: Path, format: str) -> None:
         draft = Path(scratch, "draft")
         draft.mkdir()
         for name, text in files.items():
-            (draft / name).parent.mkdir(exist_ok=True)
+            (draft / name).parent.mkdir(parents=True, exist_ok=True)
             (draft / name).write_bytes(text.encode())
         folder = draft / ("images" if format == "yolo" else "JPEGImages")
         for stem, photo in photos.items():

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from detlab.errors import LabelError
-from detlab.labels.images import Pictures
+from detlab.labels.request import Request
 from detlab.labels.table import Labels, make_labels
 from detlab.labels.text import MAX_MEGABYTES_PER_IMAGE, parse_numbers, read_text
 
@@ -15,11 +15,13 @@ _SIZE = re.compile(r"image size[^:\n]*:\s*(\d+)\s*x\s*(\d+)", re.I)
 _BOX = re.compile(r".*:\s*\(([^,]*),([^)]*)\)\s*-\s*\(([^,]*),([^)]*)\)\s*")
 
 
-def is_penn_fudan(file: Path) -> bool:
-    return bool(_SIZE.search(read_text(file, MAX_MEGABYTES_PER_IMAGE)[:2000]))
+def is_penn_fudan(head: str) -> bool:
+    return bool(_SIZE.search(head[:2000])) and (
+        "pascal annotation" in head[:200].lower() or "bounding box" in head.lower()
+    )
 
 
-def read_penn_fudan(files: Sequence[Path], root: Path, pictures: Pictures) -> Labels:
+def read_penn_fudan(files: Sequence[Path], request: Request) -> Labels:
     sizes, places, boxes = [], [], []
     for index, file in enumerate(files):
         text = read_text(file, MAX_MEGABYTES_PER_IMAGE)
@@ -36,7 +38,8 @@ def read_penn_fudan(files: Sequence[Path], root: Path, pictures: Pictures) -> La
     def locate(row: int) -> str:
         return f"{files[places[row][0]]}, line {places[row][1]}"
 
-    images = pictures.describe(files, root, sizes)
+    images = request.images_of_files(files)
+    images[["width", "height"]] = np.array(sizes)
     corners = parse_numbers(boxes, 4, locate) - np.array([1, 1, 0, 0])  # the files count from 1, inclusively
     image = images.index[[index for index, _ in places]]
     return make_labels(image, "person", corners, images=images, classes=["person"], locate=locate)

@@ -1,0 +1,61 @@
+"""Which of the truth's images each detection is on, and which images the detector was run on at all."""
+
+import numpy as np
+import pandas as pd
+
+from detlab.errors import LabelError
+from detlab.evaluation.evidence import is_far_better, most_confident, sightings
+from detlab.evaluation.problem import Detections, Problem, Truth
+from detlab.labels.image_names import AMBIGUOUS, MISSING, ImageIndex
+from detlab.labels.request import some
+from detlab.labels.table import Labels
+
+FEW_IMAGES = 10
+
+
+def image_readings(names: list[object], images: pd.DataFrame, are_ids: bool) -> dict[str, np.ndarray]:
+    """The truth's row for each name, under each way to read the names. The likelier way comes first."""
+    by_name = ImageIndex(images).find_each(names)
+    ids = [str(id).removesuffix(".0") for id in images.get("id", ())]
+    row_of: dict[str, int] = {}
+    for row, id in enumerate(ids):
+        row_of[id] = AMBIGUOUS if id in row_of else row  # each split's file counts from the start
+    by_id = np.array([row_of.get(str(name), MISSING) for name in names], int)
+    unknown_names, unknown_ids = (by_name < 0).sum(), (by_id < 0).sum()
+    if not row_of or (by_id == MISSING).all():
+        return {"names": by_name}
+    prefers_ids = unknown_ids < unknown_names or (unknown_ids == unknown_names and are_ids)
+    return {"ids": by_id, "names": by_name} if prefers_ids else {"names": by_name, "ids": by_id}
+
+
+def require_best_images(
+    found: Labels, truth: Truth, detections: Detections, others: dict[str, np.ndarray]
+) -> None:
+    """Refuse if the detections miss on their images, and hit on others. `others` has an image for each, by advice."""
+    sample = most_confident(detections)
+    hits = len(sightings(truth, sample)[0])
+    for advice, images in others.items():
+        if (images >= 0).mean() > 0.9 and (images != detections.image).any():
+            other = len(sightings(truth, sample._replace(image=images[sample.row]))[0])
+            is_clean_sweep = not hits and other == len(truth.image) > 1
+            if is_far_better(other, hits) or is_clean_sweep:
+                raise LabelError(
+                    f"{found.origin or 'The detections'}: they cover {hits} objects, but would cover {other} {advice}"
+                )
+
+
+def scored_images(problem: Problem, is_mentioned: np.ndarray, images: str | None) -> np.ndarray:
+    """For each image, whether it counts. A detector has not missed the objects of a photo that it never saw."""
+    if images or not is_mentioned.any():
+        return is_mentioned if images == "detected" else np.ones_like(is_mentioned)
+    splits = problem.images.get("split", pd.Series("", problem.images.index)).fillna("")
+    counts = splits.isin(splits[is_mentioned]).to_numpy()
+    has_objects = counts & (np.bincount(problem.truth.image, minlength=len(counts)) > 0)
+    passed_over = problem.images.index[has_objects & ~is_mentioned]
+    if len(passed_over) >= FEW_IMAGES and 2 * len(passed_over) > has_objects.sum():
+        raise LabelError(
+            f"The detections do not mention {len(passed_over)} of the {has_objects.sum()} images that have objects "
+            f'({some(passed_over)}). If the detector was not run on those, name its `split` or pass images="detected" '
+            '(--images detected). If it was, and found nothing, pass images="all".'
+        )
+    return counts

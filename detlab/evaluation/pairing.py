@@ -1,0 +1,165 @@
+"""Giving truth and detections one numbering of images and classes, or refusing where that would mislead."""
+
+import numpy as np
+import pandas as pd
+
+from detlab.evaluation.class_numbers import (
+    ClassName,
+    Numbering,
+    class_positions,
+    find_numbering,
+    numbered_positions,
+    require_best_numbering,
+)
+from detlab.evaluation.evidence import most_confident, sightings
+from detlab.evaluation.image_numbers import image_readings, require_best_images, scored_images
+from detlab.evaluation.problem import Detections, Problem, Truth
+from detlab.labels.class_names import Names
+from detlab.labels.image_names import AMBIGUOUS, MISSING, ImageIndex
+from detlab.labels.request import some, tell
+from detlab.labels.sizes import upright_boxes
+from detlab.labels.table import CORNERS, Labels, refuse
+
+_OTHER_READING = {
+    "names": "if the image numbers were file names, as Ultralytics writes them, and not the truth's ids. "
+    'Pass image_numbers="names" (--image-numbers names), or "ids" to score them as they are.',
+    "ids": "if the image numbers were the truth's ids, and not file names. "
+    'Pass image_numbers="ids" (--image-numbers ids), or "names" to score them as they are.',
+}
+_SHIFTED = (
+    "with {:+} added to each image id. One side seems to count from 0, and the other from 1. "
+    'Use the ids of the truth, or pass image_numbers="ids" to score them as they are.'
+)
+
+
+def pair_up(
+    truth: Labels,
+    found: Labels,
+    names: Names | None,
+    *,
+    class_shift: int | None,
+    image_numbers: str | None,
+    images: str | None,
+    has_other_splits: bool,
+) -> Problem:
+    """`names` are those of the detections' class numbers. The other arguments are `evaluate`'s options."""
+    classes, numbering = list(truth.classes), find_numbering(found, truth, names)
+    if numbering and not names and not truth.class_ids and all(isinstance(name, int) for name in classes):
+        # Bare numbers declare no classes, so none is unknown.
+        classes = sorted({*classes, *(np.unique(numbering.numbers) + (class_shift or 0)).tolist()})
+        numbering = numbering._replace(names={int(number): number for number in classes})
+    true = _truth_arrays(truth, classes)
+
+    detections, is_mentioned = _on_images(found, truth, true, image_numbers, has_other_splits)
+    detections = _in_upright_photos(detections, true, truth.images)
+    if numbering is None and found.numbering == "results" and not found.class_ids:  # ids may be text too
+        names_of_ids = {id: name for id, name in zip(truth.class_ids, classes) if id not in classes}
+        found = found.assign(label=found["label"].replace(names_of_ids))
+    label = _known_classes(found, classes, numbering, class_shift or 0)
+    if numbering and class_shift is None:
+        require_best_numbering(numbering, found, true, detections, classes)
+    problem = Problem(true, detections._replace(label=label[detections.row]), truth.images, classes)
+    _require_inside(found, detections.row, truth.images, detections.image, detections.corners)
+    return problem.only(scored_images(problem, is_mentioned, images))
+
+
+def _truth_arrays(truth: Labels, classes: list[ClassName]) -> Truth:
+    def column(name: str, default: float) -> np.ndarray:
+        values = truth[name].to_numpy() if name in truth else np.full(len(truth), default)
+        return np.where(pd.isna(values), default, values).astype(type(default))
+
+    codes, used = pd.factorize(truth["image"])
+    index = ImageIndex(truth.images)
+    image = np.array([index.find(name) for name in used], int)[codes]
+    refuse(truth, image < 0, "the image {image!r} is not in the table's `.images`.")
+    corners = truth[CORNERS].to_numpy(float)
+    _require_inside(truth, np.arange(len(truth)), truth.images, image, corners)
+    label = _known_classes(truth, classes, None, 0)
+    return Truth(
+        image, label, corners, column("crowd", False), column("difficult", False), column("area", np.nan)
+    )
+
+
+def _on_images(
+    found: Labels, truth: Labels, true: Truth, image_numbers: str | None, has_other_splits: bool
+) -> tuple[Detections, np.ndarray]:
+    """The detections with their images but not yet their classes, and which images they mention, if only by name."""
+    codes, used = pd.factorize(found["image"])
+    names = [*used, *found.images.index.difference(used, sort=False)]
+    readings = image_readings(names, truth.images, are_ids=found.numbering != "YOLO")
+    chosen = image_numbers if image_numbers in readings else next(iter(readings))
+    image = readings[chosen][codes]
+    score = found["score"].to_numpy(float) if "score" in found else np.zeros(len(found))
+    detections = Detections(
+        image, np.zeros_like(image), found[CORNERS].to_numpy(float), score, np.arange(len(found))
+    )
+
+    if image_numbers is None and len(found):
+        others = {_OTHER_READING[name]: rows[codes] for name, rows in readings.items() if name != chosen}
+        if chosen == "ids" and all(isinstance(name, int) for name in names):
+            for shift in (1, -1):
+                shifted = image_readings([name + shift for name in names], truth.images, are_ids=True)
+                others[_SHIFTED.format(shift)] = shifted.get("ids", np.full(len(names), MISSING))[codes]
+        require_best_images(found, true, detections, others)
+    refuse(
+        found, image == AMBIGUOUS, "the image {image!r} could be several of the truth's. Name one `split`."
+    )
+    if has_other_splits and (image >= 0).any() and (image < 0).any():
+        tell(f"Detections left out, as their images are not in this split: {(image < 0).sum()}.")
+        detections = detections.take(image >= 0)
+    else:
+        problem = "the truth has no image {image!r}. It has {known}. Are the two files from different splits?"
+        refuse(found, image < 0, problem, known=some(truth.images.index))
+    rows = readings[chosen]
+    return detections, np.bincount(rows[rows >= 0], minlength=len(truth.images)) > 0
+
+
+def _in_upright_photos(detections: Detections, truth: Truth, images: pd.DataFrame) -> Detections:
+    """Where the truth ignored EXIF rotation and was turned upright, a detector may have ignored it too."""
+    orientations = np.asarray(images.get("orientation", np.ones(len(images))), int)
+    is_turned = orientations[detections.image] > 1
+    if not is_turned.any():
+        return detections
+    sizes, corners = images[["width", "height"]].to_numpy(float)[detections.image], detections.corners.copy()
+    for orientation in np.unique(orientations[orientations > 1]).tolist():
+        rows = orientations[detections.image] == orientation
+        corners[rows] = upright_boxes(corners[rows], orientation, sizes[rows, None])
+    turned = detections._replace(corners=corners)
+    as_given, if_turned = (
+        len(sightings(truth, most_confident(d.take(is_turned)))[0]) for d in (detections, turned)
+    )
+    if if_turned <= 2 * as_given:
+        return detections
+    tell("Like the truth, the detections ignore the photos' EXIF rotation. Both were turned upright.")
+    return turned
+
+
+def _known_classes(
+    labels: Labels, classes: list[ClassName], numbering: Numbering | None, shift: int
+) -> np.ndarray:
+    advice = "Rename it, leave its rows out, or list it in `classes`."
+    if numbering is None:
+        label = class_positions(labels["label"], classes)
+    else:
+        label = numbered_positions(numbering, classes, shift)
+        for other in (1, -1) if (label < 0).any() else ():
+            if (numbered_positions(numbering, classes, other) >= 0).all():
+                advice = (
+                    f"If one side counts from 0 and the other from 1, pass class_shift={other} "
+                    f"(--class-shift {other}). Otherwise give the detector's own list of names as `classes`."
+                )
+    refuse(
+        labels, label < 0, "the truth has no class {label!r}. It has {known}. " + advice, known=some(classes)
+    )
+    return label
+
+
+def _require_inside(
+    labels: Labels, rows: np.ndarray, images: pd.DataFrame, image: np.ndarray, corners: np.ndarray
+) -> None:
+    """A few boxes may stray. When many do, they are in another order or scale."""
+    sizes = images[["width", "height"]].to_numpy(float)[image]
+    outside = (corners[:, :2] + corners[:, 2:] > 2 * sizes).any(1)
+    if outside.sum() >= max(5, 0.15 * len(rows)):
+        problem = "the centre of this box lies outside its image. Is xyxy being read as xywh, or was the photo resized?"
+        refuse(labels.iloc[rows], outside, problem)

@@ -1,0 +1,117 @@
+"""The two sides of an evaluation, from paths, tables or tensors."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from os import PathLike
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from detlab.errors import LabelError, OptionError
+from detlab.evaluation.pairing import pair_up
+from detlab.evaluation.problem import Problem
+from detlab.labels.class_names import ClassSource, Names, class_names, name_classes, names_beside
+from detlab.labels.reading import AnyPath, make_request, read_as_written, read_request
+from detlab.labels.splits import one_split, split_name
+from detlab.labels.table import CORNERS, Labels, as_labels, labels_from_tensors
+
+Side: TypeAlias = AnyPath | pd.DataFrame | Sequence[Mapping[str, Any]]
+
+
+@dataclass(frozen=True)
+class Options:
+    """`read_labels`' options, and the answers to what `evaluate` may find ambiguous. See docs/labels.md."""
+
+    classes: ClassSource | None = None
+    photos: AnyPath | None = None
+    sizes: AnyPath | pd.DataFrame | None = None
+    box_order: str | None = None  # or one for each side, as in "yolo,xywh"
+    split: str | None = None
+    class_shift: int | None = None  # is added to the detections' class numbers
+    image_numbers: str | None = None  # in the detections, are they the truth's "ids" or its file "names"?
+    images: str | None = None  # score "all" of the truth's, or only the "detected" ones?
+
+    def __post_init__(self) -> None:
+        for name, allowed in [("image_numbers", ("ids", "names")), ("images", ("all", "detected"))]:
+            if getattr(self, name) not in (None, *allowed):
+                raise OptionError(f"{name} must be {' or '.join(allowed)}, not {getattr(self, name)!r}.")
+
+
+def read_both(truth: Side, detections: Side, **options: Any) -> tuple[Labels, Labels]:
+    """The two tables as `evaluate` sees them: the detections carry the truth's names for images and classes."""
+    true, found, problem = read_problem(truth, detections, Options(**options))
+    true, found = true.only(list(problem.images.index)), found.iloc[problem.detections.row].copy()
+    found["image"] = problem.images.index[problem.detections.image]
+    found["label"] = np.array(problem.classes, object)[problem.detections.label]
+    found[CORNERS] = problem.detections.corners
+    # They have names now, and were checked against the truth.
+    found.images, found.classes, found.class_ids = true.images, problem.classes, true.class_ids
+    found.numbering = ""
+    return true, found
+
+
+def read_problem(truth_side: Side, detection_side: Side, options: Options) -> tuple[Labels, Labels, Problem]:
+    """Each side's table, and both as arrays."""
+    given = None if options.classes is None else class_names(options.classes)
+    truth = _read_truth(truth_side, options)
+    has_own_names = bool(truth.class_ids) or any(isinstance(name, str) for name in truth.classes)
+    if given and not truth.class_ids:
+        name_classes(truth := truth.copy(), given)
+
+    found, own = _read_detections(detection_side, truth, options, needs_names=not (given and has_own_names))
+    if "score" not in found and len(found):
+        cause = (
+            "Their last column holds whole numbers, which are track ids. Save them with scores from 0 to 1 "
+            "(in Ultralytics: save_conf=True)."
+            if "track" in found
+            else "Are truth and detections given the wrong way round?"
+        )
+        raise LabelError(f"{found.locate(found.index[0])}: the detections have no scores. {cause}")
+    if _is_list(truth_side) and _is_list(detection_side):
+        if len(truth.images) != len(found.images):
+            counts = len(truth.images), len(found.images)
+            raise LabelError("There is truth for {} images, but detections for {}.".format(*counts))
+        options = replace(options, class_shift=options.class_shift or 0)  # one program numbered both
+    problem = pair_up(
+        truth,
+        found,
+        own or given,
+        class_shift=options.class_shift,
+        image_numbers=options.image_numbers,
+        images=options.images,
+        has_other_splits=bool(options.split),
+    )
+    return truth, found, problem
+
+
+def _is_list(side: Side) -> bool:
+    return isinstance(side, list | tuple)
+
+
+def _as_table(side: pd.DataFrame | Sequence[Mapping[str, Any]]) -> Labels:
+    return as_labels(side) if isinstance(side, pd.DataFrame) else labels_from_tensors(side)
+
+
+def _read_truth(side: Side, options: Options) -> Labels:
+    if not isinstance(side, str | PathLike):
+        truth = _as_table(side)
+        return one_split(truth, split_name(options.split), "The truth") if options.split else truth
+    order = (options.box_order or "").split(",")[0]
+    request = make_request(side, options.classes, options.photos, options.sizes, order, options.split)
+    return read_request(request, None)
+
+
+def _read_detections(
+    side: Side, truth: Labels, options: Options, needs_names: bool
+) -> tuple[Labels, Names | None]:
+    """The table, and any list of class names that lies with its files."""
+    if not isinstance(side, str | PathLike):
+        return _as_table(side), None
+    order = (options.box_order or "").split(",")[-1]
+    knows_sizes = truth.images[["width", "height"]].notna().all(axis=None)
+    sizes = truth.images if knows_sizes or options.sizes is None else options.sizes
+    request = make_request(side, options.classes, options.photos, sizes, order, options.split)
+    request = replace(request, keypoints=request.keypoints or truth.keypoints, is_for_scoring=True)
+    found = read_as_written(request)
+    return found, names_beside(found, request.root) if needs_names else None

@@ -1,0 +1,91 @@
+"""Which of a folder's files hold labels, and in which format. Notes, logs and READMEs are passed over."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from detlab.errors import LabelError, NoLabelsError
+from detlab.files import files_under
+from detlab.labels.drawn import DRAWN_FILE
+from detlab.labels.formats import DATA_YAML, FORMATS, TEXT_ROWS, Format
+from detlab.labels.request import Request
+from detlab.labels.splits import split_of_file
+from detlab.labels.text import read_head
+
+_SUFFIXES = {suffix for format in FORMATS for suffix in format.suffixes}
+
+
+class LabelSet(NamedTuple):
+    """What one call of a reader gets: one file, or all the files of a format that has one for each image."""
+
+    format: Format
+    files: list[Path]
+
+
+def find_label_sets(request: Request) -> list[LabelSet]:
+    """At least one set. Several may be the splits of one data set."""
+    path = request.path
+    if not path.is_dir():
+        return [LabelSet(_format_of(path) or _usual_format(path), [path])]
+    candidates = [file for file in files_under(path) if _may_hold_labels(file, path)]
+    files_of: dict[Format, list[Path]] = {}
+    for file in candidates:
+        if format := _format_of(file):
+            files_of.setdefault(format, []).append(file)
+    _drop_bystanders(files_of)
+    if not files_of:
+        raise _no_labels(request, candidates)
+
+    sets = []
+    for format, files in files_of.items():
+        if format.file_for_each_image:
+            sets.append(LabelSet(format, files))
+        else:
+            wanted = [file for file in files if split_of_file(file.relative_to(path)) == request.split]
+            sets += [LabelSet(format, [file]) for file in wanted or files]
+    return sets
+
+
+def _may_hold_labels(file: Path, folder: Path) -> bool:
+    if file.suffix.lower() not in _SUFFIXES or file.name == DRAWN_FILE:
+        return False
+    is_readme = file.name.lower().startswith("readme")  # it may quote a label file
+    return not is_readme and "ImageSets" not in file.parts[len(folder.parts) :]
+
+
+def _format_of(file: Path) -> Format | None:
+    suffix = file.suffix.lower()
+    head = read_head(file) if suffix in _SUFFIXES else ""
+    return next((format for format in FORMATS if suffix in format.suffixes and format.recognises(head)), None)
+
+
+def _usual_format(file: Path) -> Format:
+    """For a file that fits no format. This one's reader will say what is wrong with it."""
+    for format in reversed(FORMATS):
+        if file.suffix.lower() in format.suffixes:
+            return format
+    raise _no_labels(Request(file), [])
+
+
+def _drop_bystanders(files_of: dict[Format, list[Path]]) -> None:
+    text_files = files_of.get(TEXT_ROWS, [])
+    others = files_of.keys() - {TEXT_ROWS, DATA_YAML}
+    if others and not any(read_head(file).strip() for file in text_files):
+        files_of.pop(TEXT_ROWS, None)  # an empty text file fits YOLO, but proves nothing
+    if DATA_YAML not in files_of:
+        return
+    settings = files_of.pop(DATA_YAML)
+    if TEXT_ROWS in files_of or not others:  # the outermost data.yaml says which text files belong
+        depth = min(len(file.parts) for file in settings)
+        files_of.clear()
+        files_of[DATA_YAML] = [file for file in settings if len(file.parts) == depth]
+
+
+def _no_labels(request: Request, passed_over: list[Path]) -> NoLabelsError:
+    names = ", ".join(dict.fromkeys(format.name for format in FORMATS if format.is_supported))
+    message = f"{request.path} holds no labels in a supported format: {names}."
+    for file in [file for file in passed_over if file.suffix.lower() != ".txt"][:1] or passed_over[:1]:
+        try:
+            _usual_format(file).read([file], request)
+        except LabelError as error:
+            return NoLabelsError(f"{message} {error}")
+    return NoLabelsError(f"{message} Unpack an archive first.")
