@@ -93,7 +93,7 @@ def _missing_header(row: list[str]) -> list[str] | None:
     """The header for a row that is a box already."""
     if not row or not _is_photo(row[0]):
         return None
-    kinds = "".join("n" if re.fullmatch(r"[-\d.,\s]+", cell) else "t" for cell in row if cell.strip())
+    kinds = "".join("n" if re.fullmatch(r"[-+\d.,\s]+([eE][-+]?\d+)?", cell) else "t" for cell in row if cell.strip())
     return _HEADERS[kinds].split() if kinds in _HEADERS else None
 
 
