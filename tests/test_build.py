@@ -1,5 +1,6 @@
 """`detlab build` and `detlab refresh`."""
 
+import re
 import subprocess
 import sys
 from dataclasses import replace
@@ -10,9 +11,10 @@ from tiny_lessons import ANSWER, answer, code, edit, write_lesson
 
 from detlab.cli import main
 from detlab.downloads import DOWNLOADS
-from detlab.teach.lessons import read_notebook
+from detlab.paths import COURSE
+from detlab.teach.lessons import NOTEBOOKS, code_cells, find_solutions, read_notebook
 from detlab.teach.outputs import machine_path
-from detlab.teach.student_copy import BEGIN, END, STUB, without_answers
+from detlab.teach.student_copy import BEGIN, BEGIN_HIDDEN, END, END_HIDDEN, STUB, without_answers
 
 PICTURE = "import matplotlib.pyplot as plt\nplt.plot([1]);"
 
@@ -59,12 +61,31 @@ def test_a_region_becomes_its_starter_or_a_stub(source, expected):
         answer("x = 1"),
         code(ANSWER),
         new_markdown_cell(ANSWER),
+        code(f"{BEGIN_HIDDEN}\nassert x"),
+        code(f"assert x\n{END_HIDDEN}"),
+        code("# begin hidden test\nassert x\n# end hidden test"),
     ],
 )
 def test_bad_markers_name_the_notebook_and_cell(course, capsys, cell):
     write_lesson(course, code("pass"), cell)
     assert "01_tiny.ipynb, cell 2" in complaint(capsys, "build")
     assert not (course / "notebooks").exists()
+
+
+def test_hidden_tests_stay_in_the_solution(course, copy):
+    hidden = f"    {BEGIN_HIDDEN}\n    assert x\n    {END_HIDDEN}"
+    write_lesson(course, code(f"for x in xs:\n{hidden}\n    print(x)\n\n{hidden}"))
+    assert main(["build"]) == 0
+    assert read_notebook(copy).cells[0].source == "for x in xs:\n    print(x)"
+
+
+@pytest.mark.parametrize("solution", find_solutions(COURSE), ids=lambda path: path.stem)
+def test_no_copy_asserts_a_trained_figure(solution):
+    _, *cells = code_cells(read_notebook(COURSE / NOTEBOOKS / solution.name))  # the first asserts a wheel
+    trains = any(re.search(r"\bTRAIN\b", cell.source) for cell in cells)
+    # Elsewhere, an assertion that two ways of computing agree holds on any machine.
+    at_risk = [cell.source for cell in cells if trains or "≈" in cell.source]
+    assert [source for source in at_risk if re.search(r"(?m)^\s*assert\b|HIDDEN", source)] == []
 
 
 def test_a_copy_keeps_ids_and_nothing_of_a_run(course, copy):

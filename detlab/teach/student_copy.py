@@ -1,4 +1,4 @@
-"""A solution notebook without its answers."""
+"""A solution notebook without its answers and hidden tests."""
 
 import hashlib
 import json
@@ -14,6 +14,8 @@ BEGIN, END = "### BEGIN SOLUTION", "### END SOLUTION"
 STUB = "raise NotImplementedError  # your code here"
 # Loose on purpose: a mistyped marker must be an error, not an answer left in the copy.
 _MARKER = re.compile(r"#+\s*(BEGIN|END)\s+SOLUTION", re.IGNORECASE)
+BEGIN_HIDDEN, END_HIDDEN = "### BEGIN HIDDEN TESTS", "### END HIDDEN TESTS"
+_HIDDEN_MARKER = re.compile(r"#+\s*(BEGIN|END)\s+HIDDEN", re.IGNORECASE)
 _STARTER = re.compile(r"(\s*)# starter:(?: |$)(.*)")
 
 
@@ -21,6 +23,7 @@ def student_copy(solution: Path) -> NotebookNode:
     notebook = read_notebook(solution)
     for cell in notebook.cells:
         try:
+            cell.source = without_hidden_tests(cell.source)
             if is_answer(cell):
                 cell.source = without_answers(cell.source)
             elif _MARKER.search(cell.source):
@@ -59,6 +62,24 @@ def without_answers(source: str) -> str:
     if region is not None:
         raise ValueError(f"{BEGIN} has no {END}")
     return "\n".join(kept)
+
+
+def without_hidden_tests(source: str) -> str:
+    """Without its assertions on trained figures, which another processor or a student's own idea could fail."""
+    if not _HIDDEN_MARKER.search(source):
+        return source
+    kept: list[str] = []
+    hidden = False
+    for line in source.split("\n"):
+        if line.strip() == (END_HIDDEN if hidden else BEGIN_HIDDEN):
+            hidden = not hidden
+        elif _HIDDEN_MARKER.search(line):
+            raise ValueError(f"`{line.strip()}` is unbalanced or mistyped")
+        elif not hidden:
+            kept.append(line)
+    if hidden:
+        raise ValueError(f"{BEGIN_HIDDEN} has no {END_HIDDEN}")
+    return "\n".join(kept).rstrip()
 
 
 def _digest(notebook: NotebookNode) -> str:
