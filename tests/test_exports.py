@@ -319,3 +319,76 @@ def test_boxes_that_were_drawn_in_a_subfolder_count(files):
     drawn = "image,label,x1,y1,x2,y2,drawn_format\nb.jpg,fox,1,1,9,9,2"
     labels = read_labels(files(EXPORTS["Roboflow COCO"] | {"valid/drawn_labels.csv": drawn}), split="val")
     assert boxes(labels) == [("b", "fox", 1, 1, 9, 9)]
+
+
+@pytest.mark.parametrize("target", ["voc", "coco", "csv"])
+def test_joining_sets_marks_no_box_as_a_crowd_or_as_difficult(files, target):
+    files(inside("coco", EXPORTS["Roboflow COCO"]) | inside("yolo", EXPORTS["Roboflow YOLOv8"]))
+    joined = pd.concat([read_labels("coco/train"), read_labels("yolo/valid")])
+    assert boxes(joined[~joined["crowd"] & ~joined["difficult"]]) == [FOX, OWL]
+    back = read_labels(write_labels(joined, f"out.{target}".replace("coco", "json"), target))
+    assert not back.filter(["crowd", "difficult"]).any(axis=None)
+    assert back.images["split"].to_dict() == {"a.jpg": "train", "b.jpg": "val"}
+
+
+def test_a_split_column_tells_photos_of_one_name_apart(files):
+    rows = "image,split,label,x1,y1,x2,y2\na.jpg,train,fox,80,30,120,70\na.jpg,valid,owl,10,10,50,30\n"
+    files({"two/boxes.csv": rows, "two/images/train/a.jpg": PHOTO, "two/images/valid/a.jpg": PHOTO})
+    files({"one/boxes.csv": rows, "one/a.jpg": PHOTO})
+    labels = read_labels("two")
+    assert boxes(labels) == [("train/a", "fox", *P), ("valid/a", "owl", *Q)]
+    assert [photo.parent.name for photo in labels.photos()] == ["train", "valid"]
+    assert boxes(read_labels("one")) == [("a", "fox", *P), ("a", "owl", *Q)]
+
+
+def test_a_listed_name_may_end_like_a_voc_flag(files):
+    files({f"Annotations/{name}.xml": voc([("fox", P)]) for name in ("cat", "cat 1", "dog")})
+    labels = read_labels(files({"ImageSets/Main/test.txt": "cat 1\ndog -1\n"}))
+    assert labels.images["split"].to_dict() == {"cat": "", "cat 1": "test", "dog": "test"}
+
+
+@pytest.mark.parametrize("path", [".", "..", "../labels", "../../valid/images"])
+def test_a_part_is_read_from_its_photos_and_by_any_relative_path(files, monkeypatch, path):
+    monkeypatch.chdir(files(EXPORTS["Roboflow YOLOv8"]) / "valid/images")
+    labels = read_labels(path)
+    assert boxes(labels) == [OWL]
+    assert labels.images["split"].tolist() == ["val"]
+
+
+def test_photos_do_not_take_the_labels_of_other_photos(files):
+    files({"images/a.jpg": PHOTO, "labels/b.txt": f"0 {A}"})
+    with pytest.raises(LabelError, match="holds no labels"):
+        read_labels("images")
+
+
+@pytest.mark.parametrize(
+    "export",
+    [
+        {"result.json": coco([("../media/upload/3/%EC%97%AC%EC%9A%B0%201.jpg", 1, P)])},
+        {"labels/%EC%97%AC%EC%9A%B0%201.txt": f"0 {A}", "classes.txt": "fox"},
+    ],
+)
+def test_label_studio_spells_names_as_in_a_web_address(files, export):
+    files(inside("set", export | {"images/여우 1.jpg": PHOTO}))
+    files({"found.csv": "image,label,score,x1,y1,x2,y2\n여우 1.jpg,fox,.9,80,30,120,70"})
+    assert [photo.name for photo in read_labels("set").photos()] == ["여우 1.jpg"]
+    assert evaluate("set", "found.csv").summary["AP"] == pytest.approx(1)
+
+
+def test_label_studios_own_format_is_named(files):
+    box = {"original_width": 200, "value": {"x": 40, "rectanglelabels": ["fox"]}}
+    with pytest.raises(LabelError, match="Label Studio's own format. Export it as COCO"):
+        read_labels(files({"project-1.json": [{"annotations": [{"result": [box]}]}]}))
+
+
+def test_detections_are_not_scored_on_a_namesake_in_another_split(files):
+    files({f"set/{split}/a.jpg": PHOTO for split in ("train", "valid")})
+    files({"set/train/a.xml": voc([("fox", P)]), "set/valid/a.xml": voc([("fox", Q)])})
+    files({"found.csv": "image,label,score,x1,y1,x2,y2\ntrain/a.jpg,fox,.9,80,30,120,70"})
+    files({"predict/labels/a.txt": f"0 {B} 0.9"})
+    with pytest.raises(LabelError, match="from different splits"):
+        evaluate("set", "found.csv", split="val")
+    assert evaluate("set", "found.csv", split="train").summary["AP"] == pytest.approx(1)
+    with pytest.raises(LabelError, match="Name one `split`"):
+        evaluate("set", "predict", classes=["fox"])
+    assert evaluate("set", "predict", classes=["fox"], split="val").summary["AP"] == pytest.approx(1)

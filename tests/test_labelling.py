@@ -15,7 +15,7 @@ import helpers
 from detlab.errors import CourseError
 from detlab.labels.drawn import Box, is_whole_copy
 from detlab.labels.table import CORNERS
-from detlab.widgets.label_folder import PhotoLabels, merged
+from detlab.widgets.label_folder import LabelFolder, PhotoLabels, merged
 
 CAT = Box("cat", 50, 25, 150, 75)._asdict()
 VOC = """<annotation><object><name>dog</name><difficult>1</difficult>
@@ -300,3 +300,25 @@ def test_what_is_missing_is_named(folder):
 
 def test_a_class_in_another_letter_case_is_the_same_class():
     assert Student(yolo_set("flat"), "Cat ").labeller.classes == ["cat", "dog", "bird"]
+
+
+@pytest.mark.parametrize("order", [(".", "valid"), ("valid", "."), (".", "valid/images", ".", "valid")])
+@pytest.mark.parametrize("has_own_labels", [True, False])
+def test_a_set_and_its_parts_share_what_is_drawn(tmp_path, order, has_own_labels):
+    for split in ("train", "valid"):
+        (tmp_path / split / "images").mkdir(parents=True)
+        Image.new("RGB", (200, 100)).save(tmp_path / split / "images" / "a.jpg")
+        if has_own_labels:
+            (tmp_path / split / "labels").mkdir()
+            (tmp_path / split / "labels" / "a.txt").write_text("0 0.5 0.5 0.2 0.4")
+    lefts = [80] * has_own_labels
+    for left, part in enumerate(order):
+        folder = LabelFolder(tmp_path / part)
+        name = list(folder.files)[-1]
+        before = folder.labels(name)
+        assert sorted(box.x1 for box in before.boxes) == pytest.approx(sorted(lefts))
+        folder.change(name, (200, 100), before, PhotoLabels((*before.boxes, Box("0", left, 0, 50, 50))))
+        lefts.append(left)
+    for part in ("valid", "valid/images"):
+        assert sorted(helpers.read_labels(tmp_path / part)["x1"]) == pytest.approx(sorted(lefts))
+    assert len(helpers.read_labels(tmp_path)) == len(lefts) + has_own_labels

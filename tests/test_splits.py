@@ -1,6 +1,7 @@
 """Splits share no picture, and stay put."""
 
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 import pytest
@@ -192,3 +193,18 @@ def test_the_validation_sample_is_stable_and_covers_the_classes():
 
 def test_distinct_photos_are_not_lumped(outside_downloads):
     assert not find_copies(helpers.penn_fudan("train").images)
+
+
+def test_a_photo_keeps_its_side_however_its_hangul_is_stored():
+    def held(form):
+        photos = table([normalize(form, f"고양이 {number}.jpg") for number in range(60)])
+        return {normalize("NFC", name) for name in names(helpers.split_labels(photos)[1])}
+
+    assert held("NFD") == held("NFC")
+
+
+def test_a_test_split_without_labels_is_made_anew():
+    labels = table([f"{number}.jpg" for number in range(40)], split=["train"] * 30 + ["test"] * 10)
+    sets = helpers.three_sets(labels.iloc[:30])
+    assert len(sets.test) >= 3
+    assert set().union(*map(names, sets)) == set(labels.images.index[:30])

@@ -1,13 +1,16 @@
 """Which of the truth's images each detection is on, and which images the detector was run on at all."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 
 from detlab.errors import LabelError
 from detlab.evaluation.evidence import is_far_better, most_confident, sightings
 from detlab.evaluation.problem import Detections, Problem, Truth
-from detlab.labels.image_names import AMBIGUOUS, MISSING, ImageIndex
+from detlab.labels.image_names import AMBIGUOUS, MISSING, ImageIndex, plain
 from detlab.labels.request import some
+from detlab.labels.splits import split_of_folder
 from detlab.labels.table import Labels
 
 FEW_IMAGES = 10
@@ -26,6 +29,18 @@ def image_readings(names: list[object], images: pd.DataFrame, are_ids: bool) -> 
         return {"names": by_name}
     prefers_ids = unknown_ids < unknown_names or (unknown_ids == unknown_names and are_ids)
     return {"ids": by_id, "names": by_name} if prefers_ids else {"names": by_name, "ids": by_id}
+
+
+def within_own_split(names: list[object], rows: np.ndarray, images: pd.DataFrame) -> np.ndarray:
+    """The rows, but MISSING where train/0001.jpg was taken for the 0001.jpg of another split."""
+
+    def split_in(name: object) -> str:
+        return split_of_folder(Path(*plain(name).split("/")[-3:-1]))
+
+    own = images.reindex(columns=["path", "split"]).fillna("")
+    splits = [{split_in(name), split_in(path), split} for name, path, split in own.itertuples()]
+    fits = [row < 0 or split_in(name) in {"", *splits[row]} for name, row in zip(names, rows)]
+    return np.where(fits, rows, MISSING)
 
 
 def require_best_images(

@@ -12,7 +12,12 @@ from detlab.evaluation.class_numbers import (
     require_best_numbering,
 )
 from detlab.evaluation.evidence import most_confident, sightings
-from detlab.evaluation.image_numbers import image_readings, require_best_images, scored_images
+from detlab.evaluation.image_numbers import (
+    image_readings,
+    require_best_images,
+    scored_images,
+    within_own_split,
+)
 from detlab.evaluation.problem import Detections, Problem, Truth
 from detlab.labels.class_names import Names
 from detlab.labels.image_names import AMBIGUOUS, MISSING, ImageIndex
@@ -87,6 +92,8 @@ def _on_images(
     codes, used = pd.factorize(found["image"])
     names = [*used, *found.images.index.difference(used, sort=False)]
     readings = image_readings(names, truth.images, are_ids=found.numbering != "YOLO")
+    if has_other_splits:
+        readings["names"] = within_own_split(names, readings["names"], truth.images)
     chosen = image_numbers if image_numbers in readings else next(iter(readings))
     image = readings[chosen][codes]
     score = found["score"].to_numpy(float) if "score" in found else np.zeros(len(found))

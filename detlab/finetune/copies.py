@@ -4,6 +4,7 @@ Each function takes the `.images` of a table of labels. A photo that is missing 
 """
 
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
@@ -28,7 +29,7 @@ MAX_NAMESAKES = 12  # a name that more photos share says nothing about them
 
 def seniority(name: object) -> tuple[int, str, str]:
     """Sorts an original before its copies: "a" before "a copy", and "frame9" before "frame10"."""
-    file = PurePath(str(name))
+    file = PurePath(_composed(name))
     return len(file.stem), file.name, str(name)
 
 
@@ -36,7 +37,9 @@ def identities(images: pd.DataFrame) -> dict[str, str]:
     """What each photo is called wherever it lies, and however it is exported. A common name needs its folder too."""
     sources = {name: _source(name) for name in images.index}
     counts = Counter(sources.values())
-    return {name: source if _is_telling(source, counts) else str(name) for name, source in sources.items()}
+    return {
+        name: source if _is_telling(source, counts) else _composed(name) for name, source in sources.items()
+    }
 
 
 def find_copies(images: pd.DataFrame) -> set[Pair]:
@@ -100,8 +103,13 @@ def _namesakes(images: pd.DataFrame, others: pd.DataFrame) -> list[Pair]:
     ]
 
 
+def _composed(name: object) -> str:
+    """macOS stores Hangul and accents in pieces. A photo must keep its side on another computer."""
+    return unicodedata.normalize("NFC", str(name))
+
+
 def _source(name: object) -> str:
-    file = PurePath(str(name).casefold())
+    file = PurePath(_composed(name).casefold())
     exported = _EXPORTED.fullmatch(file.name)
     return exported[1] if exported else file.stem
 

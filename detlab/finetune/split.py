@@ -53,6 +53,10 @@ def three_sets(labels: Labels, test: Labels | str | PathLike[str] | None = None,
         if sides.eq(side).any()
     }
     notes = []
+    for role in [
+        role for role, photos in held.items() if photos.empty
+    ]:  # a competition keeps these labels secret
+        notes.append(f"Left out: the set's {len(held.pop(role).images)} {role} photos, as none has a box.")
     if test is not None:
         if "test" in held:
             notes.append("The test photos that you named replace the set's own.")

@@ -15,11 +15,10 @@ import numpy as np
 import pandas as pd
 
 from detlab.files import files_under, spreadsheet_text
-from detlab.labels.table import CORNERS, Labels, image_table, make_labels
+from detlab.labels.table import CORNERS, FLAGS, Labels, image_table, make_labels
 
 DRAWN_FILE = "drawn_labels.csv"
 _FORMAT_COLUMN = "drawn_format"
-_FLAGS = ["difficult", "crowd"]
 
 
 class Box(NamedTuple):
@@ -60,8 +59,8 @@ def drawn_text(photos: Iterable[DrawnPhoto], *, whole_copy: bool = False) -> str
         about = {"image": photo.name, "width": photo.width, "height": photo.height}
         rows += [about | box._asdict() for box in photo.boxes] or [about]
     table = pd.DataFrame(rows, columns=["image", *Box._fields, "width", "height"])
-    table[_FLAGS] = table[_FLAGS].eq(True).astype(int)
-    table = table.drop(columns=[name for name in [*_FLAGS, "area"] if not table[name].any()])
+    table[FLAGS] = table[FLAGS].eq(True).astype(int)
+    table = table.drop(columns=[name for name in [*FLAGS, "area"] if not table[name].any()])
     if not whole_copy:
         table[_FORMAT_COLUMN] = 2
     return spreadsheet_text(table)
@@ -129,7 +128,7 @@ def lay_over(originals: Labels | None, drawn: Labels, folder: Path) -> Labels:
     columns = list(dict.fromkeys([*kept.columns, *(name for name in Box._fields if name in drawn)]))
     parts = [part for part in (kept, pd.DataFrame(rows, columns=columns)) if len(part)]
     table = pd.concat(parts or [kept], ignore_index=True).reindex(columns=columns)
-    for flag in table.columns.intersection(_FLAGS):
+    for flag in table.columns.intersection(FLAGS):
         table[flag] = table[flag].eq(True)
 
     def locate(row: int) -> str:
@@ -188,7 +187,7 @@ def _continued(ids: Sequence[int | str], names: Sequence[str]) -> list[int | str
 
 def _boxes_by_image(labels: Labels) -> list[tuple[Box, ...]]:
     table = pd.DataFrame(labels).reindex(columns=Box._fields)
-    flags = table[_FLAGS].eq(True).to_numpy().tolist()
+    flags = table[FLAGS].eq(True).to_numpy().tolist()
     corners = table[CORNERS].to_numpy(float).tolist()
     areas = [None if pd.isna(area) else float(area) for area in table["area"]]
     boxes = [

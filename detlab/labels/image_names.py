@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
+from urllib.parse import unquote
 
 import numpy as np
 import pandas as pd
@@ -21,8 +22,11 @@ def plain(name: object) -> str:
 
 
 def image_key(name: object) -> str:
-    """What stays of an image's name from one tool to the next: no folder, suffix or letter case."""
-    file = plain(name).rpartition("/")[2]
+    """What stays of an image's name from one tool to the next: no folder, suffix or letter case.
+
+    Label Studio spells names as in a web address, with %20 for a space.
+    """
+    file = plain(unquote(str(name))).rpartition("/")[2]
     stem, dot, suffix = file.rpartition(".")
     is_suffix = dot and ((suffix.isalpha() and len(suffix) <= 4) or suffix == "jp2")
     return stem if is_suffix else file

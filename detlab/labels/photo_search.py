@@ -9,7 +9,7 @@ from detlab.errors import LabelError
 from detlab.files import files_under
 from detlab.labels.image_names import image_key, plain
 from detlab.labels.splits import split_of_folder
-from detlab.photos import PHOTO_SUFFIXES, PICTURE_ENDING
+from detlab.photos import PHOTO_SUFFIXES, PICTURE_ENDING, find_photos
 
 Listing = dict[str, list[Path]]  # photos by their stem
 
@@ -130,6 +130,25 @@ class PhotoSearch:
         return self._listings[folder]
 
 
+def label_files_beside(photos: Path) -> list[Path]:
+    """For images/val or JPEGImages: the files in labels/val or Annotations that are named after its photos."""
+    parts = absolute(photos).parts
+    wanted = {(photo.parent.relative_to(photos), image_key(photo.name)) for photo in find_photos(photos)[0]}
+    twins = [
+        sibling.joinpath(*parts[at + 1 :])
+        for at in range(max(len(parts) - 2, 1), len(parts))
+        if plain(parts[at]) in _PHOTO_FOLDERS
+        for sibling in sorted(Path(*parts[:at]).glob("*"))
+        if plain(sibling.name) in _LABEL_FOLDERS
+    ]
+    return [
+        file
+        for twin in twins
+        for file in files_under(twin)
+        if (file.parent.relative_to(twin), image_key(file.name)) in wanted
+    ]
+
+
 def absolute(path: Path) -> Path:
     """Unlike `resolve`, this does not follow links out of the data set."""
     return Path(os.path.normpath(path.absolute()))
@@ -150,7 +169,7 @@ def _by_stem(files: Iterable[Path]) -> Listing:
     photos: Listing = {}
     for file in files:
         if _is_photo(file.name):
-            photos.setdefault(plain(file.stem), []).append(file)
+            photos.setdefault(image_key(file.name), []).append(file)
     return photos
 
 

@@ -13,17 +13,18 @@ import pandas as pd
 from detlab.errors import LabelError, NoLabelsError
 from detlab.files import files_under
 from detlab.labels.class_names import ClassSource, Names, class_names, name_classes, names_beside
-from detlab.labels.drawn import DRAWN_FILE, is_whole_copy, lay_over
+from detlab.labels.drawn import DRAWN_FILE, image_files, is_whole_copy, lay_over
 from detlab.labels.formats.csv_file import read_csv, read_sizes
 from detlab.labels.formats.data_yaml import is_yaml
 from detlab.labels.formats.yolo import keypoint_count
 from detlab.labels.image_names import ImageIndex
-from detlab.labels.photo_search import PhotoSearch
+from detlab.labels.photo_search import PhotoSearch, absolute
 from detlab.labels.recognising import LabelSet, find_label_sets
 from detlab.labels.request import Request
 from detlab.labels.sizes import SIZES_FILE, turn_upright, with_sizes
 from detlab.labels.splits import listed_rows, note_splits, one_split, split_lists, split_name, split_of_place
 from detlab.labels.table import CORNERS, Labels, refuse
+from detlab.photos import find_photos
 
 AnyPath = str | PathLike[str]
 
@@ -61,6 +62,8 @@ def make_request(
     path = Path(path).expanduser()
     if not path.exists():
         raise LabelError(f"There is no file or folder at {path}.")
+    if ".." in path.parts:  # the folders around it hold class names and splits, and are known by their names
+        path = absolute(path)
     if sizes is None:
         root = (path if path.is_dir() else path.parent).absolute()
         nearby = (folder / SIZES_FILE for folder in [root, *root.parents[:3]])
@@ -79,29 +82,42 @@ def make_request(
 
 def read_request(request: Request, names: Names | None) -> Labels:
     """The labels with names for their classes, under any that were drawn, and of the wanted split."""
-    own, nested = request.path / DRAWN_FILE, _nested_drawn_files(request.path)
-    if own.is_file() or nested:
-        originals = _originals(request, names, nested)
-        labels = _drawn_over(originals, own, request) if own.is_file() or originals is None else originals
-        if names and originals is None:
-            name_classes(labels, names)
-    else:
-        labels = _named(request, names)
+    labels = _with_drawn(request, names)
     lists = {} if is_yaml(labels.origin) else split_lists(request.root)
     note_splits(labels, request.root, lists)
+    if not labels.images["split"].any():  # valid/ stays held out when it is joined to train/
+        labels.images["split"] = split_of_place(request.path)
     split = request.split
     if not split:
         return labels
     if split in lists and len(rows := listed_rows(lists[split], ImageIndex(labels.images))):
         return labels.only(list(labels.images.index[rows]))
-    if not labels.images["split"].any() and split_of_place(request.path) == split:
-        return labels
     return one_split(labels, split, request.path)
 
 
 def read_originals(folder: Path) -> Labels | None:
     """A folder's labels without what was drawn over them; None if it has none."""
-    return _originals(make_request(folder), None, _nested_drawn_files(folder))
+    request = make_request(folder)
+    labels = _originals(request, None)
+    for file in _nested_drawn_files(folder):
+        labels = _drawn_over(labels, _read_drawn(file, request), file)
+    return labels
+
+
+def drawn_above(folder: Path, originals: Labels | None = None) -> dict[Path, Labels]:
+    """What was drawn on this folder's photos while a folder around it was labelled, by file, outermost last."""
+    files = [above / DRAWN_FILE for above in absolute(folder).parents[:3]]
+    files = [file for file in files if file.is_file()]
+    if not files or not folder.is_dir():
+        return {}
+    photos = {photo.resolve() for photo in find_photos(folder)[0]}
+    photos.update([] if originals is None else image_files(originals, folder))
+    found = {}
+    for file in files:
+        drawn = _read_drawn(file, make_request(file))
+        if names := [name for name in drawn.images.index if (file.parent / name).resolve() in photos]:
+            found[file] = drawn.only(names)
+    return found
 
 
 def read_as_written(request: Request) -> Labels:
@@ -125,28 +141,47 @@ def _named(request: Request, names: Names | None) -> Labels:
     return labels
 
 
+def _with_drawn(request: Request, names: Names | None) -> Labels:
+    """A student may label train/ and read the whole set, or the reverse. The outermost file has the last word."""
+    own = request.path / DRAWN_FILE
+    files = _nested_drawn_files(request.path) + [own] * own.is_file()
+    if not files and not drawn_above(request.path):
+        originals: Labels | None = _named(request, names)
+    else:
+        originals = _originals(request, names)
+    layers = {file: _read_drawn(file, request) for file in files} | drawn_above(request.path, originals)
+    labels = originals
+    for file, drawn in layers.items():
+        labels = _drawn_over(labels, drawn, file)
+    assert labels is not None
+    if names and originals is None:
+        name_classes(labels, names)
+    return labels
+
+
 def _nested_drawn_files(folder: Path) -> list[Path]:
-    """A student may have labelled train/ and then reads the whole set. The outermost file has the last word."""
+    """Innermost first."""
     files = [file for file in files_under(folder) if file.name == DRAWN_FILE and file.parent != folder]
     return sorted(files, key=lambda file: -len(file.parts))
 
 
-def _originals(request: Request, names: Names | None, nested: list[Path]) -> Labels | None:
+def _originals(request: Request, names: Names | None) -> Labels | None:
     try:
-        labels = _named(replace(request, split=None), names)
+        return _named(replace(request, split=None), names)
     except LabelError as error:
         needs_no_others = is_whole_copy(request.path / DRAWN_FILE)
         if not isinstance(error, NoLabelsError) and not needs_no_others:
             raise
-        labels = None
-    for file in nested:
-        labels = _drawn_over(labels, file, request)
-    return labels
+        return None
 
 
-def _drawn_over(originals: Labels | None, file: Path, request: Request) -> Labels:
+def _read_drawn(file: Path, request: Request) -> Labels:
     drawn = read_csv([file], replace(request, path=file, box_order=None))
     drawn.images = with_sizes(drawn.images, request.sizes)
+    return drawn
+
+
+def _drawn_over(originals: Labels | None, drawn: Labels, file: Path) -> Labels:
     labels = lay_over(originals, drawn, file.parent)
     if originals is not None:
         labels.origin, labels.keypoints = originals.origin, originals.keypoints

@@ -7,6 +7,7 @@ from detlab.errors import LabelError, NoLabelsError
 from detlab.files import files_under
 from detlab.labels.drawn import DRAWN_FILE
 from detlab.labels.formats import DATA_YAML, FORMATS, TEXT_ROWS, Format
+from detlab.labels.photo_search import label_files_beside
 from detlab.labels.request import Request
 from detlab.labels.splits import split_of_file
 from detlab.labels.text import read_head
@@ -27,11 +28,10 @@ def find_label_sets(request: Request) -> list[LabelSet]:
     if not path.is_dir():
         return [LabelSet(_format_of(path) or _usual_format(path), [path])]
     candidates = [file for file in files_under(path) if _may_hold_labels(file, path)]
-    files_of: dict[Format, list[Path]] = {}
-    for file in candidates:
-        if format := _format_of(file):
-            files_of.setdefault(format, []).append(file)
-    _drop_bystanders(files_of)
+    files_of = _by_format(candidates)
+    if not files_of and not request.is_for_scoring:  # the user named the photos' half of a data set
+        beside = _by_format(label_files_beside(path))
+        files_of = {format: files for format, files in beside.items() if format.file_for_each_image}
     if not files_of:
         raise _no_labels(request, candidates)
 
@@ -43,6 +43,15 @@ def find_label_sets(request: Request) -> list[LabelSet]:
             wanted = [file for file in files if split_of_file(file.relative_to(path)) == request.split]
             sets += [LabelSet(format, [file]) for file in wanted or files]
     return sets
+
+
+def _by_format(files: list[Path]) -> dict[Format, list[Path]]:
+    files_of: dict[Format, list[Path]] = {}
+    for file in files:
+        if format := _format_of(file):
+            files_of.setdefault(format, []).append(file)
+    _drop_bystanders(files_of)
+    return files_of
 
 
 def _may_hold_labels(file: Path, folder: Path) -> bool:
@@ -83,9 +92,10 @@ def _drop_bystanders(files_of: dict[Format, list[Path]]) -> None:
 def _no_labels(request: Request, passed_over: list[Path]) -> NoLabelsError:
     names = ", ".join(dict.fromkeys(format.name for format in FORMATS if format.is_supported))
     message = f"{request.path} holds no labels in a supported format: {names}."
-    for file in [file for file in passed_over if file.suffix.lower() != ".txt"][:1] or passed_over[:1]:
+    likeliest = sorted(passed_over, key=lambda file: (file.suffix.lower() == ".txt", -file.stat().st_size))
+    for file in likeliest[:1]:
         try:
             _usual_format(file).read([file], request)
         except LabelError as error:
             return NoLabelsError(f"{message} {error}")
-    return NoLabelsError(f"{message} Unpack an archive first.")
+    return NoLabelsError(f"{message} Name a folder that holds the labels too, and unpack any archive.")

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from detlab.errors import LabelError
-from detlab.labels.image_names import ImageIndex
+from detlab.labels.image_names import MISSING, ImageIndex
 from detlab.labels.table import Labels
 from detlab.labels.text import read_bytes
 
@@ -59,8 +59,12 @@ def split_lists(folder: Path) -> dict[str, Path]:
 def listed_rows(listing: Path, index: ImageIndex) -> np.ndarray:
     """The rows of the images that a list names. VOC's lists for one class put -1, 0 or 1 after each name."""
     text = read_bytes(listing).decode("utf-8-sig", "replace")  # a test.txt may be a stray file of any kind
-    lines = (re.sub(r"\s+(-1|0|1)$", "", line.strip()) for line in text.splitlines())
-    rows = np.array([index.find(line) for line in lines if line], int)
+
+    def row_of(line: str) -> int:
+        row = index.find(line)  # the whole line first, since a photo may be called "cat 1"
+        return index.find(re.sub(r"\s+(-1|0|1)$", "", line)) if row == MISSING else row
+
+    rows = np.array([row_of(line.strip()) for line in text.splitlines() if line.strip()], int)
     return np.unique(rows[rows >= 0])
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 from detlab.errors import LabelError
 
 CORNERS = ["x1", "y1", "x2", "y2"]
+FLAGS = ["difficult", "crowd"]
 Locator = Callable[[int], str]  # from a row number to a place that the user can find, for messages
 
 
@@ -51,6 +52,7 @@ class Labels(pd.DataFrame):
             super().__finalize__(other.left)
         elif method == "concat" and "image" in self.columns and self.columns.is_unique:
             _join_attributes(self, list(getattr(other, "input_objs", None) or other.objs))
+            _fill_flags(self)
         return self
 
     def only(self, images: Sequence[Any]) -> "Labels":
@@ -75,6 +77,13 @@ class Labels(pd.DataFrame):
         """An (N, 4) array for each image, empty ones too."""
         corners = self[CORNERS].to_numpy(float)
         return [corners[rows] for rows in self.rows_by_image()]
+
+
+def _fill_flags(table: pd.DataFrame) -> None:
+    """Rows from a table without flags get NaN, which Python and NumPy take for True."""
+    for flag in FLAGS:
+        if flag in table and table[flag].isna().any():
+            table[flag] = table[flag].isin([True])
 
 
 def _join_attributes(whole: Labels, parts: list[pd.DataFrame]) -> None:
@@ -202,6 +211,7 @@ def as_labels(table: pd.DataFrame) -> Labels:
         check_boxes(table)
         return table
     table = table.reset_index(drop=True)
+    _fill_flags(table)
     extra = {name: table[name] for name in ("crowd", "difficult", "area") if name in table}
     return make_labels(table["image"], table["label"], table[CORNERS], score=table.get("score"), extra=extra)
 

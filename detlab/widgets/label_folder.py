@@ -18,7 +18,7 @@ from detlab.labels.drawn import (
     is_whole_copy,
     labelled_boxes,
 )
-from detlab.labels.reading import read_originals
+from detlab.labels.reading import drawn_above, read_originals
 from detlab.photos import find_photos
 
 LOCK_SECONDS = 10
@@ -51,8 +51,10 @@ class LabelFolder:
     def __init__(self, folder: Path) -> None:
         if not folder.is_dir():
             raise CourseError(f"There is no folder at {folder}.")
-        self.folder = folder = folder.resolve()  # the kernel may change its directory later
+        folder = folder.resolve()  # the kernel may change its directory later
         photos, skipped = find_photos(folder)
+        # A file further out would have the last word on these photos, so the changes go there.
+        self.folder = folder = [folder, *(file.parent for file in drawn_above(folder))][-1]
         self.files = {photo.relative_to(folder).as_posix(): photo.resolve() for photo in photos}
         self.skipped = [file.relative_to(folder).as_posix() for file in skipped]
         self._file = folder / DRAWN_FILE

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from detlab.labels.formats import coco, createml, csv_file, cvat, data_yaml, dota, keras, pennfudan, voc, yolo
-from detlab.labels.formats.foreign import is_labelme, is_open_images, refusal
+from detlab.labels.formats.foreign import is_label_studio, is_labelme, is_open_images, refusal
 from detlab.labels.request import Request
 from detlab.labels.table import Labels
 
@@ -29,6 +29,7 @@ TEXT_ROWS = Format("YOLO", _TEXT, yolo.has_rows, yolo.read_rows, file_for_each_i
 # A file goes to the first row that recognises it, so the usual format of each suffix comes last.
 FORMATS = [
     Format("LabelMe", _JSON, is_labelme, refusal("LabelMe"), is_supported=False),
+    Format("Label Studio", _JSON + _CSV, is_label_studio, refusal("Label Studio's own"), is_supported=False),
     Format("Open Images", _CSV, is_open_images, refusal("Open Images"), is_supported=False),
     Format("CreateML JSON", _JSON, createml.is_createml, createml.read_createml),
     Format("COCO JSON", _JSON, coco.is_coco, coco.read_coco, states_sizes=True),

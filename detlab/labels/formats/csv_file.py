@@ -52,6 +52,7 @@ def read_csv(files: Sequence[Path], request: Request) -> Labels:
     given = request.box_order or ""
     box, order = _box_columns(sheet, given)
     _choose_name_columns(sheet, request.only_class)
+    sheet = _with_namesakes_apart(sheet, request)
     images = request.with_photos(_images(sheet), file)
 
     sheet, empty = sheet.parted(box)
@@ -93,7 +94,9 @@ def _missing_header(row: list[str]) -> list[str] | None:
     """The header for a row that is a box already."""
     if not row or not _is_photo(row[0]):
         return None
-    kinds = "".join("n" if re.fullmatch(r"[-+\d.,\s]+([eE][-+]?\d+)?", cell) else "t" for cell in row if cell.strip())
+    kinds = "".join(
+        "n" if re.fullmatch(r"[-+\d.,\s]+([eE][-+]?\d+)?", cell) else "t" for cell in row if cell.strip()
+    )
     return _HEADERS[kinds].split() if kinds in _HEADERS else None
 
 
@@ -157,6 +160,24 @@ def _choose_name_columns(sheet: Sheet, only_class: str | None) -> None:
     sheet.columns.pop("label", None)
     if labels:
         sheet.columns["label"] = min(labels, key=are_numbers)
+
+
+def _with_namesakes_apart(sheet: Sheet, request: Request) -> Sheet:
+    """Each split may have a 0001.jpg of its own. Unless they are one photo, each gets its split in front."""
+    if "split" not in sheet.columns:
+        return sheet
+    pairs = list(zip(sheet.texts("image"), sheet.texts("split")))
+    distinct = pd.DataFrame(list(dict.fromkeys(pairs)), columns=["image", "split"])
+    shared = distinct[distinct["image"].duplicated(keep=False) & distinct["split"].ne("")]
+    shared = shared.assign(split=shared["split"].map(split_name)).drop_duplicates().set_index("image")
+    photos = request.with_photos(shared, sheet.path).groupby("image")["path"]
+    is_several = (photos.size() > 1) & (photos.nunique() != 1)
+    several, at = set(is_several.index[is_several]), sheet.columns["image"]
+    rows = [
+        [*row[:at], f"{split}/{name}", *row[at + 1 :]] if name in several and split else row
+        for row, (name, split) in zip(sheet.rows, pairs)
+    ]
+    return sheet._replace(rows=rows)
 
 
 def _images(sheet: Sheet) -> pd.DataFrame:

@@ -12,6 +12,11 @@ def is_labelme(head: str) -> bool:
     return '"shapes"' in head and ('"shape_type"' in head or '"imagePath"' in head)
 
 
+def is_label_studio(head: str) -> bool:
+    """Its own JSON, JSON-MIN and CSV, as opposed to its COCO, VOC and YOLO exports."""
+    return '"rectanglelabels"' in head and '"original_width"' in head
+
+
 def is_open_images(head: str) -> bool:
     return "isgroupof" in head[:500].lower()
 

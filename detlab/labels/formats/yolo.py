@@ -17,7 +17,7 @@ import pandas as pd
 from detlab.errors import LabelError
 from detlab.labels.class_names import class_number, folders_near, read_yaml
 from detlab.labels.formats import yolo_rows
-from detlab.labels.image_names import MISSING, ImageIndex, plain
+from detlab.labels.image_names import AMBIGUOUS, MISSING, ImageIndex, plain
 from detlab.labels.request import Request, some, tell
 from detlab.labels.sizes import box_scales, with_sizes
 from detlab.labels.table import Labels, Locator, make_labels
@@ -132,6 +132,10 @@ def _without_orphans(
     is_orphan = images["width"].isna().to_numpy(copy=True)
     if request.sizes is not None and is_orphan.any():
         rows = ImageIndex(request.sizes).find_each(images.index.tolist())
+        if request.is_for_scoring and len(unclear := np.flatnonzero(is_orphan & (rows == AMBIGUOUS))):
+            raise LabelError(
+                f"{files[unclear[0]]} could be for several of the truth's images. Name one `split`."
+            )
         is_orphan &= rows == MISSING  # any other is an image of the truth, whose size it does not know
     if is_orphan.all() or not is_orphan.any():
         return files, images
