@@ -392,3 +392,18 @@ def test_detections_are_not_scored_on_a_namesake_in_another_split(files):
     with pytest.raises(LabelError, match="Name one `split`"):
         evaluate("set", "predict", classes=["fox"])
     assert evaluate("set", "predict", classes=["fox"], split="val").summary["AP"] == pytest.approx(1)
+
+
+@pytest.mark.parametrize("names", ["classes.txt", "data.yaml"])
+def test_each_subfolder_may_number_its_classes_in_its_own_way(files, names):
+    for day, photo, box, classes in [("mon", "a", A, ["fox"]), ("tue", "b", B, ["owl", "fox"])]:
+        text = "\n".join(classes) if names == "classes.txt" else f"train: images\nnames: {classes}"
+        files(inside(day, {f"images/{photo}.jpg": PHOTO, f"labels/{photo}.txt": f"0 {box}", names: text}))
+    assert boxes(read_labels(".")) == [FOX, OWL]
+
+
+@pytest.mark.parametrize("score", ["", " 0.9"])
+def test_ultralytics_runs_inside_a_set_are_not_its_truth(files, score):
+    files({"images/a.jpg": PHOTO, "labels/a.txt": f"0 {A}", "classes.txt": "fox"})
+    files(inside("runs/detect/predict", {"a.jpg": PHOTO, "labels/a.txt": f"0 {B}{score}"}))
+    assert boxes(read_labels(".")) == [FOX]

@@ -91,15 +91,23 @@ def names_beside(labels: Labels, root: Path) -> Names | None:
         return class_names(origin)
     if not any(isinstance(label, int) for label in labels.classes):
         return None
-    for folder in dict.fromkeys([*folders_near(root), *folders_near(origin.parent)]):
-        found = {file: class_names(file) for file in sorted(folder.glob("[!.]*")) if _lists_classes(file)}
-        if len({tuple(names.items()) for names in found.values()}) > 1:
-            raise LabelError(
-                f"{' and '.join(map(str, found))} name the classes differently. Choose one: `classes`."
-            )
-        if found:
-            return next(iter(found.values()))
-    return None
+    home = names_home(root) or names_home(origin.parent)
+    return names_in(home) if home else None
+
+
+def names_in(folder: Path) -> Names:
+    """The class names of a folder that `names_home` gave."""
+    found = {file: class_names(file) for file in sorted(folder.glob("[!.]*")) if _lists_classes(file)}
+    if len({tuple(names.items()) for names in found.values()}) > 1:
+        raise LabelError(
+            f"{' and '.join(map(str, found))} name the classes differently. Choose one: `classes`."
+        )
+    return next(iter(found.values()))
+
+
+def names_home(folder: Path) -> Path | None:
+    """The nearest folder with a list of class names."""
+    return next((near for near in folders_near(folder) if any(map(_lists_classes, near.glob("[!.]*")))), None)
 
 
 def class_number(label: object) -> int | None:

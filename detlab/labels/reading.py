@@ -131,7 +131,14 @@ def read_as_written(request: Request) -> Labels:
     if len(parts) == 1:
         return parts[0][1]
     _require_different_images(parts, request.path)
-    return pd.concat([labels for _, labels in parts], ignore_index=True)
+    tables = [labels for _, labels in parts]
+    lists = [names_beside(labels, found.files[0].parent) for found, labels in parts]
+    if len({tuple(names.items()) for names in lists if names}) > 1:  # class 0 is not the same in all
+        for labels, names in zip(tables, lists):
+            if names:
+                name_classes(labels, names)
+            labels.numbering = ""
+    return pd.concat(tables, ignore_index=True)
 
 
 def _named(request: Request, names: Names | None) -> Labels:

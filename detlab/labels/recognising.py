@@ -1,10 +1,12 @@
 """Which of a folder's files hold labels, and in which format. Notes, logs and READMEs are passed over."""
 
+import re
 from pathlib import Path
 from typing import NamedTuple
 
 from detlab.errors import LabelError, NoLabelsError
 from detlab.files import files_under
+from detlab.labels.class_names import names_home, names_in
 from detlab.labels.drawn import DRAWN_FILE
 from detlab.labels.formats import DATA_YAML, FORMATS, TEXT_ROWS, Format
 from detlab.labels.photo_search import label_files_beside
@@ -13,6 +15,7 @@ from detlab.labels.splits import split_of_file
 from detlab.labels.text import read_head
 
 _SUFFIXES = {suffix for format in FORMATS for suffix in format.suffixes}
+_RUNS = re.compile(r"(^|/)runs/(detect|segment|pose|obb)/")  # Ultralytics' predictions may have no scores
 
 
 class LabelSet(NamedTuple):
@@ -28,7 +31,8 @@ def find_label_sets(request: Request) -> list[LabelSet]:
     if not path.is_dir():
         return [LabelSet(_format_of(path) or _usual_format(path), [path])]
     candidates = [file for file in files_under(path) if _may_hold_labels(file, path)]
-    files_of = _by_format(candidates)
+    own = [file for file in candidates if not _RUNS.search(file.relative_to(path).as_posix())]
+    files_of = (not request.is_for_scoring and _by_format(own)) or _by_format(candidates)
     if not files_of and not request.is_for_scoring:  # the user named the photos' half of a data set
         beside = _by_format(label_files_beside(path))
         files_of = {format: files for format, files in beside.items() if format.file_for_each_image}
@@ -37,7 +41,9 @@ def find_label_sets(request: Request) -> list[LabelSet]:
 
     sets = []
     for format, files in files_of.items():
-        if format.file_for_each_image:
+        if format is TEXT_ROWS and not request.is_for_scoring:
+            sets += [LabelSet(format, own) for own in _by_class_list(files)]
+        elif format.file_for_each_image:
             sets.append(LabelSet(format, files))
         else:
             wanted = [file for file in files if split_of_file(file.relative_to(path)) == request.split]
@@ -52,6 +58,19 @@ def _by_format(files: list[Path]) -> dict[Format, list[Path]]:
             files_of.setdefault(format, []).append(file)
     _drop_bystanders(files_of)
     return files_of
+
+
+def _by_class_list(files: list[Path]) -> list[list[Path]]:
+    """labelImg writes a classes.txt to each folder, in the order in which the classes came up there."""
+    folders = {file.parent for file in files}
+    homes = {folder: names_home(folder) for folder in folders} if len(folders) > 1 else {}
+    lists = {home: names_in(home) for home in homes.values() if home} if len({*homes.values()}) > 1 else {}
+    if len({str(names) for names in lists.values()}) < 2:
+        return [files]
+    groups: dict[Path | None, list[Path]] = {}
+    for file in files:
+        groups.setdefault(homes[file.parent], []).append(file)
+    return list(groups.values())
 
 
 def _may_hold_labels(file: Path, folder: Path) -> bool:
