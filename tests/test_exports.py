@@ -407,3 +407,12 @@ def test_ultralytics_runs_inside_a_set_are_not_its_truth(files, score):
     files({"images/a.jpg": PHOTO, "labels/a.txt": f"0 {A}", "classes.txt": "fox"})
     files(inside("runs/detect/predict", {"a.jpg": PHOTO, "labels/a.txt": f"0 {B}{score}"}))
     assert boxes(read_labels(".")) == [FOX]
+
+
+@pytest.mark.parametrize("export", ["Roboflow VOC", "Roboflow COCO", "Roboflow Darknet"])
+def test_an_export_inside_a_set_does_not_hide_its_labels(files, export):
+    files(inside("set", EXPORTS[export]))
+    write_labels(read_labels("set", split="val"), "set/export", "yolo")
+    with pytest.raises(LabelError, match="several sets of labels"):
+        read_labels("set")
+    assert boxes(read_labels("set/export")) == [OWL]

@@ -211,3 +211,9 @@ def test_voc07_takes_the_matlab_devkits_recall_steps(found, objects, steps):
     truth = [{"boxes": spots, "labels": [1] * objects}]
     detections = [{"boxes": spots[:found], "labels": [1] * found, "scores": [0.9] * found}]
     assert evaluate(truth, detections, "voc07").summary["mAP"] == pytest.approx(steps / 11)
+
+
+def test_predictions_without_scores_name_the_ultralytics_option(files):
+    files(yolo_set() | {"predict/labels/a.txt": f"0 {A}"})
+    with pytest.raises(LabelError, match="save_conf=True"):
+        evaluate("set", "predict")

@@ -67,6 +67,8 @@ def read_problem(truth_side: Side, detection_side: Side, options: Options) -> tu
             if "track" in found
             else "Are truth and detections given the wrong way round?"
         )
+        if found.numbering == "YOLO" and "track" not in found:
+            cause += " Ultralytics saves scores only with save_conf=True."
         raise LabelError(f"{found.locate(found.index[0])}: the detections have no scores. {cause}")
     if _is_list(truth_side) and _is_list(detection_side):
         if len(truth.images) != len(found.images):

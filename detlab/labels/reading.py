@@ -223,7 +223,7 @@ def _require_different_images(parts: list[tuple[LabelSet, Labels]], folder: Path
         if found is not first and (rivals or found.format is not first.format or "score" in labels):
             raise LabelError(
                 f"{folder} holds several sets of labels, such as {(rivals or first.files)[0]} and {found.files[0]}. "
-                "Name one, or its folder."
+                "Name one or its folder, or move the other out."
             )
         owners |= dict.fromkeys(photos, found.files[0])
 

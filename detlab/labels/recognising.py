@@ -9,6 +9,7 @@ from detlab.files import files_under
 from detlab.labels.class_names import names_home, names_in
 from detlab.labels.drawn import DRAWN_FILE
 from detlab.labels.formats import DATA_YAML, FORMATS, TEXT_ROWS, Format
+from detlab.labels.formats.yolo import has_scores
 from detlab.labels.photo_search import label_files_beside
 from detlab.labels.request import Request
 from detlab.labels.splits import split_of_file
@@ -104,8 +105,32 @@ def _drop_bystanders(files_of: dict[Format, list[Path]]) -> None:
     settings = files_of.pop(DATA_YAML)
     if TEXT_ROWS in files_of or not others:  # the outermost data.yaml says which text files belong
         depth = min(len(file.parts) for file in settings)
+        outermost = [file for file in settings if len(file.parts) == depth]
+        _require_no_truth_outside(outermost, files_of)
         files_of.clear()
-        files_of[DATA_YAML] = [file for file in settings if len(file.parts) == depth]
+        files_of[DATA_YAML] = outermost
+
+
+def _require_no_truth_outside(settings: list[Path], files_of: dict[Format, list[Path]]) -> None:
+    """An export that was written into a data set must not hide that set's own labels."""
+
+    def is_inside(file: Path) -> bool:
+        return any(file.is_relative_to(yaml.parent) for yaml in settings)
+
+    def is_truth(format: Format, file: Path) -> bool:
+        head = read_head(file)
+        is_scored = has_scores([file]) if format is TEXT_ROWS else re.search("(?i)score|conf", head)
+        return bool(head.strip()) and not is_scored
+
+    if not any(map(is_inside, files_of.get(TEXT_ROWS, []))):  # the data.yaml points elsewhere
+        return
+    for format, files in files_of.items():
+        for file in files:
+            if not is_inside(file) and is_truth(format, file):
+                raise LabelError(
+                    f"There are several sets of labels, such as {file} and {settings[0]}. "
+                    "Name the folder of one, or move the other out."
+                )
 
 
 def _no_labels(request: Request, passed_over: list[Path]) -> NoLabelsError:

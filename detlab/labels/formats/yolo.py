@@ -54,7 +54,7 @@ def read_rows(files: Sequence[Path], request: Request) -> Labels:
     if request.is_for_scoring:
         if request.sizes is not None and request.sizes["width"].notna().all():
             request = replace(request, photos=None)  # pictures that lie near detections may be smaller copies
-    elif request.path.is_dir() and request.photos and not request.photos.folder and not _has_scores(files):
+    elif request.path.is_dir() and request.photos and not request.photos.folder and not has_scores(files):
         files = sorted([*files, *_files_of_other_photos(files, request)], key=str)
     nearby = (yaml for folder in folders_near(request.root) for yaml in folder.glob("data.y*ml"))
     keypoints = request.keypoints or next(map(keypoint_count, nearby), 0)
@@ -105,7 +105,7 @@ def read_files(files: Sequence[Path], request: Request, keypoints: int, splits: 
     return labels
 
 
-def _has_scores(files: Sequence[Path]) -> bool:
+def has_scores(files: Sequence[Path]) -> bool:
     """Judged by one row. A detector's silence about a photo does not show that it was run on it."""
     first = next((file for file in files if file.stat().st_size), None)
     rows = _split_lines([first])[1] if first else []
