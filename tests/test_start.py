@@ -3,11 +3,13 @@
 import sys
 
 import pytest
-from tiny_lessons import answer, write_lesson
+from nbformat.v4 import new_markdown_cell, new_output
+from tiny_lessons import answer, code, write_lesson
 
 from detlab.cli import main
-from detlab.teach import start
+from detlab.teach import start, versions
 from detlab.teach.build import build
+from detlab.teach.lessons import notebook_bytes, read_notebook
 
 
 @pytest.fixture(autouse=True)
@@ -22,7 +24,27 @@ def course(tmp_path, monkeypatch):
 
 
 def contents(folder):
-    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*.ipynb")}
+    return {path.relative_to(folder): read_notebook(path).cells for path in folder.glob("*/*.ipynb")}
+
+
+def publish(course):
+    write_lesson(course, code("newer = True"), answer())
+    build(course)
+
+
+def rewrite(path, change):
+    notebook = read_notebook(path)
+    change(notebook)
+    path.write_bytes(notebook_bytes(notebook))
+    return path.read_bytes()
+
+
+def run(notebook):
+    notebook.cells[0].update(execution_count=1, outputs=[new_output("stream", text="an hour's training")])
+    notebook.cells.append(code(""))
+
+
+each_part = pytest.mark.parametrize("part", ["notebooks", "solutions"])
 
 
 def test_the_course_is_copied_to_work(course, tmp_path):
@@ -38,9 +60,66 @@ def test_starting_again_keeps_work_and_restores_what_is_missing(tmp_path, capsys
     capsys.readouterr()
     assert main(["start", "Übung 1", "--no-open"]) == 0
     assert mine.read_text() == "my work" and deleted.exists()
-    copied, kept, _ = capsys.readouterr().out.splitlines()
+    kept, copied, _, advice = capsys.readouterr().out.splitlines()
     assert copied.startswith("Copied") and copied.endswith(": 02_tiny")
-    assert kept.startswith("Kept") and kept.endswith(": 01_tiny")
+    assert "cannot be read" in kept and kept.endswith(": 01_tiny") and "rename yours" in advice
+
+
+@each_part
+def test_a_notebook_that_was_only_run_is_updated_when_there_is_a_newer_one(course, tmp_path, part):
+    main(["start", "--no-open"])
+    path = tmp_path / "work" / part / "01_tiny.ipynb"
+    ran = rewrite(path, run)
+    main(["start", "--no-open"])
+    assert path.read_bytes() == ran
+    publish(course)
+    main(["start", "--no-open"])
+    assert contents(tmp_path / "work") == contents(course)
+    assert [old.read_bytes() for old in (path.parent / start.REPLACED).iterdir()] == [ran]
+
+
+@each_part
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda notebook: notebook.cells.append(new_markdown_cell("my note")),
+        lambda notebook: notebook.cells[0].update(source=notebook.cells[0].source + "  # why?"),
+        lambda notebook: notebook.cells.pop(),
+    ],
+)
+def test_a_changed_notebook_is_kept_and_named_once_it_is_outdated(course, tmp_path, capsys, part, change):
+    main(["start", "--no-open"])
+    path = tmp_path / "work" / part / "01_tiny.ipynb"
+    mine = rewrite(path, change)
+    main(["start", "--no-open"])
+    assert "newer" not in capsys.readouterr().out
+    publish(course)
+    main(["start", "--no-open"])
+    said = capsys.readouterr().out
+    assert f"newer version, in {path.parent.relative_to(tmp_path)}: 01_tiny\n" in said and "rename" in said
+    assert path.read_bytes() == mine
+
+
+def test_a_solution_from_the_first_release_is_known_without_a_stamp(course, tmp_path, monkeypatch):
+    old = write_lesson(tmp_path / "work", code("old = True"))
+    monkeypatch.setitem(
+        versions._FIRST_RELEASE, "solutions/01_tiny.ipynb", versions.digest(read_notebook(old))
+    )
+    main(["start", "--no-open"])
+    assert contents(tmp_path / "work") == contents(course)
+
+
+def test_an_empty_file_comes_back_from_its_checkpoint_or_the_course(course, tmp_path):
+    main(["start", "--no-open"])
+    worked, other = sorted((tmp_path / "work/notebooks").iterdir())
+    mine = rewrite(worked, lambda notebook: notebook.cells.append(code("mine = 1")))
+    (worked.parent / ".ipynb_checkpoints").mkdir()
+    (worked.parent / ".ipynb_checkpoints/01_tiny-checkpoint.ipynb").write_bytes(mine)
+    worked.write_bytes(b"")
+    other.write_bytes(b"")
+    main(["start", "--no-open"])
+    assert worked.read_bytes() == mine
+    assert other.read_bytes() == (course / "notebooks" / other.name).read_bytes()
 
 
 def test_jupyterlab_opens_on_the_first_lesson(tmp_path, monkeypatch, capfd):

@@ -1,7 +1,5 @@
 """A solution notebook without its answers and hidden tests."""
 
-import hashlib
-import json
 import re
 from pathlib import Path
 
@@ -9,6 +7,7 @@ from nbformat import NotebookNode
 
 from detlab.errors import CourseError
 from detlab.teach.lessons import code_cells, forget_session, is_answer, name_cell, read_notebook
+from detlab.teach.versions import digest, stamp
 
 BEGIN, END = "### BEGIN SOLUTION", "### END SOLUTION"
 STUB = "raise NotImplementedError  # your code here"
@@ -34,13 +33,12 @@ def student_copy(solution: Path) -> NotebookNode:
         cell.outputs, cell.execution_count = [], None
     forget_session(notebook)
     notebook.metadata.setdefault("detlab", NotebookNode()).pop("stored_with", None)
-    notebook.metadata.detlab["digest"] = _digest(notebook)
-    return notebook
+    return stamp(notebook)
 
 
 def is_untouched(copy: NotebookNode) -> bool:
     """Whether its cells are still the generated ones. Running a copy does not count as touching it."""
-    return copy.metadata.get("detlab", {}).get("digest") == _digest(copy)
+    return copy.metadata.get("detlab", {}).get("digest") == digest(copy)
 
 
 def without_answers(source: str) -> str:
@@ -80,7 +78,3 @@ def without_hidden_tests(source: str) -> str:
     if hidden:
         raise ValueError(f"{BEGIN_HIDDEN} has no {END_HIDDEN}")
     return "\n".join(kept).rstrip()
-
-
-def _digest(notebook: NotebookNode) -> str:
-    return hashlib.sha256(json.dumps([cell.source for cell in notebook.cells]).encode()).hexdigest()[:16]
