@@ -31,7 +31,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="detlab", description="Detection Lab: an object-detection course.")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
 
-    start = commands.add_parser("start", help="copy the lessons to a folder and open JupyterLab there")
+    start = commands.add_parser("start", help="copy or update the lessons, and open JupyterLab on them")
     start.add_argument("folder", nargs="?", default="work", type=Path, metavar="DIR", help="default: work")
     start.add_argument("--no-open", action="store_true", help="only copy the lessons")
     start.set_defaults(run=_start)
@@ -107,7 +107,23 @@ def _parser() -> argparse.ArgumentParser:
     grade.add_argument(
         "--no-sandbox", action="store_true", help="let submissions reach your files and the network"
     )
+    grade.add_argument(
+        "--gradebook", type=Path, metavar="EXPORT", help="also fill a copy of this CSV from Canvas or Moodle"
+    )
     grade.set_defaults(run=_grade)
+
+    gradebook = commands.add_parser("gradebook", help="fill a copy of a Canvas or Moodle export with grades")
+    gradebook.add_argument(
+        "grades", type=Path, metavar="GRADES", help="from `detlab grade`, as you reviewed it"
+    )
+    gradebook.add_argument("export", type=Path, metavar="EXPORT", help="a CSV from Canvas or Moodle")
+    gradebook.set_defaults(run=_gradebook)
+    for command in (grade, gradebook):
+        column = command.add_mutually_exclusive_group()
+        column.add_argument(
+            "--column", metavar="TITLE", help="for Canvas: the assignment, by title or number"
+        )
+        column.add_argument("--new-column", metavar="TITLE", help="for Canvas: add an assignment")
 
     refresh = commands.add_parser("refresh", help="run the solutions, store their outputs, and build")
     refresh.add_argument("lessons", nargs="*", metavar="LESSON", help="such as 04; default: all")
@@ -197,7 +213,28 @@ def _grade(options: argparse.Namespace) -> None:
     _require_teach_extra("nbgrader")
     from detlab.grading.batch import grade
 
-    grade(options.folder, options.lesson, options.out, not options.no_sandbox, options.seconds, options.seed)
+    if (options.column or options.new_column) and not options.gradebook:
+        raise CourseError("--column and --new-column need the export that they apply to: --gradebook EXPORT.")
+    grade(
+        options.folder,
+        options.lesson,
+        options.out,
+        confined=not options.no_sandbox,
+        seconds=options.seconds,
+        seed=options.seed,
+        gradebook=options.gradebook,
+        column=options.column,
+        new_column=options.new_column,
+    )
+
+
+def _gradebook(options: argparse.Namespace) -> None:
+    from detlab.grading.exports import Wanted, read_export
+    from detlab.grading.gradebook import read_grades, write_gradebook
+
+    grades = read_grades(options.grades)
+    export = read_export(options.export, Wanted("", grades[0].max_score, options.column, options.new_column))
+    write_gradebook(export, grades, options.grades)
 
 
 def _require_teach_extra(*modules: str) -> None:

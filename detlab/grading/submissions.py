@@ -1,12 +1,13 @@
-"""Finding the notebooks in a folder or zip, and whose they are."""
+"""Finding the notebooks in a folder or zip."""
 
 import io
-import re
+import os
 import unicodedata
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import NamedTuple
 from zipfile import BadZipFile, ZipFile, ZipInfo
 
@@ -17,11 +18,7 @@ MAX_MEGABYTES = 100  # for a notebook, or a zip inside a zip
 MAX_FILES = 10_000
 _TOO_LARGE = f"the file is larger than {MAX_MEGABYTES} MB"
 _ZIP_ERRORS = (BadZipFile, UnicodeDecodeError, RuntimeError, EOFError, zlib.error)
-_MOODLE = re.compile(r"(?:^|/)([^/]+?)_\d+_assignsubmission_")
-_CANVAS = re.compile(r"(?:^|/)([^/_]+)_(?:late_)?\d{3,}_\d{3,}_", re.IGNORECASE)
-_COPY = re.compile(
-    r"^(copy|kopie|copia|copie) (of|von|de) |\.ipynb|의 사본| のコピー|的副本|\(\d+\)|-\d$", re.IGNORECASE
-)
+_UTF8_FLAG = 0x800
 
 
 class Submission(NamedTuple):
@@ -35,7 +32,7 @@ def find_submissions(source: Path) -> list[Submission]:
         raise CourseError(f"There is no folder or zip at {source}.")
     found: list[Submission] = []
     for file in files_under(source, follow_links=False) if source.is_dir() else [source]:
-        name = file.relative_to(source).as_posix() if source.is_dir() else file.name
+        name = _decoded(os.fsencode(file.relative_to(source).as_posix() if source.is_dir() else file.name))
         if file.is_symlink() and file != source:
             found.append(Submission(name, partial(_refuse, "it is a link to another file")))
         elif file.suffix.lower() == ".zip":
@@ -51,25 +48,35 @@ def find_submissions(source: Path) -> list[Submission]:
     )
 
 
-def student_name(file: str, lesson: str) -> str:
-    """From a name as Moodle or Canvas gives it; otherwise what is left without the lesson's name."""
-    if match := _MOODLE.search(file) or _CANVAS.search(file):
-        return match[1]
-    path = PurePosixPath(file)
-    own = re.sub(re.escape(lesson).replace("_", "[_ -]"), "", _COPY.sub("", path.name), flags=re.IGNORECASE)
-    return own.strip(" _-.()") or path.parent.name.removesuffix(".zip") or path.stem
+def _decoded(name: bytes) -> str:
+    """A name whose encoding nothing states: UTF-8 from macOS and Linux, or the code page of a Windows."""
+    with suppress(UnicodeDecodeError):
+        return name.decode()
+    with suppress(UnicodeDecodeError):
+        korean = name.decode("cp949")
+        # Müller in cp437 is valid cp949 too, but gives a rare syllable. The common ones lie in this range.
+        codes = [letter.encode("cp949") for letter in korean if not letter.isascii()]
+        if 2 * sum(0xB0 <= first <= 0xC8 and second > 0xA0 for first, second in codes) >= len(codes):
+            return korean
+    return name.decode("cp437")
+
+
+def _member_name(member: ZipInfo) -> str:
+    if member.flag_bits & _UTF8_FLAG:
+        return member.filename
+    return _decoded(member.orig_filename.encode("cp437"))  # zipfile has read the bytes as cp437
 
 
 def _in_zip(archive: Path | io.BytesIO, prefix: str, depth: int) -> Iterator[Submission]:
     try:
-        zipped = ZipFile(archive, metadata_encoding="utf-8")
+        zipped = ZipFile(archive)
     except _ZIP_ERRORS:
-        reason = "the zip is damaged, or its names are not UTF-8: unpack it first"
+        reason = "the zip is damaged"
         yield Submission(prefix.rstrip("/") or getattr(archive, "name", ""), partial(_refuse, reason))
         return
     for member in zipped.infolist()[: MAX_FILES + 1]:
-        parts = member.filename.replace("\\", "/").split("/")
-        if member.is_dir() or any(part.startswith((".", "__MACOSX")) and part.strip(".") for part in parts):
+        parts = _member_name(member).replace("\\", "/").split("/")
+        if not parts[-1] or any(part.startswith((".", "__MACOSX")) and part.strip(".") for part in parts):
             continue
         submission = Submission(prefix + "/".join(parts), partial(_read_member, zipped, member))
         if submission.file.lower().endswith(".zip") and not depth:

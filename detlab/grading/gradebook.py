@@ -1,0 +1,139 @@
+"""From the table of grades, as marked or as reviewed, to a filled copy of a Canvas or Moodle export."""
+
+import codecs
+import csv
+import io
+import math
+from collections import defaultdict
+from itertools import count
+from pathlib import Path
+from typing import NamedTuple
+
+from detlab.errors import CourseError
+from detlab.files import unguarded, write_new
+from detlab.grading.exports import Enrolled, Export
+from detlab.grading.roster import Roster
+from detlab.grading.students import Student, exported_students
+from detlab.grading.tables import Table, plain, read_table
+
+OK, NEEDS_REVIEW, EXTRA = "ok", "needs review", "extra"
+_COLUMNS = ("file", "student", "status", "score", "max_score")
+
+
+class Grade(NamedTuple):
+    """A row of the table of grades."""
+
+    file: str
+    student: Student
+    score: float | None  # None: under review
+    max_score: float
+
+
+def read_grades(path: Path) -> list[Grade]:
+    """All rows but the extra files. The instructor may have edited them in a spreadsheet."""
+    table = read_table(
+        path,
+        lambda row, _: {*map(plain, _COLUMNS)} <= {*map(plain, row)},
+        f"a table of grades with the columns {', '.join(_COLUMNS)}",
+    )
+    at = {name: found for name in (*_COLUMNS, "gradebook_id") if (found := table.column(name)) is not None}
+    rows = [{name: unguarded(row[column].strip()) for name, column in at.items()} for row in table.rows]
+    exported = exported_students([row["file"] for row in rows])
+    grades = []
+    for number, row in enumerate(rows):
+        place, status = f"{path}, line {table.lines[number]}", plain(row["status"])
+        if status not in map(plain, (OK, NEEDS_REVIEW, EXTRA)):
+            raise CourseError(
+                f"{place}: the status is {row['status']!r}, not {OK}, {NEEDS_REVIEW} or {EXTRA}."
+            )
+        if status == EXTRA:
+            continue
+        student = exported.get(row["file"], Student(""))._replace(name=row["student"])
+        typed = row.get("gradebook_id", student.id).removesuffix(".0")  # as pandas saves a column with blanks
+        if typed != student.id:
+            student = Student(row["student"], typed)
+        score = _score(table, number, at["score"], at["max_score"]) if status == OK else None
+        if not (max_score := table.number(number, at["max_score"])):
+            raise CourseError(f"{place}: max_score is 0.")
+        grades.append(Grade(row["file"], student, score, max_score))
+    if not grades:
+        raise CourseError(f"There are no grades in {path}.")
+    return grades
+
+
+def write_gradebook(export: Export, grades: list[Grade], beside: Path) -> None:
+    """Writes a new file, in which only empty cells of the assignment's column are filled. Lists all the others."""
+    roster = Roster(export)
+    handed_in: defaultdict[str, list[Grade]] = defaultdict(list)
+    notes: defaultdict[str, list[str]] = defaultdict(list)
+    for grade in grades:
+        if found := roster.find(grade.student):
+            handed_in[found.id].append(grade)
+        else:
+            notes["Files that match no one student (fill in their gradebook_id)"].append(grade.file)
+
+    rows, filled = [row.copy() for row in export.table.rows], 0
+    for student in export.students:
+        present = rows[student.row][export.column].strip()
+        cell, obstacle = _cell(export, student, handed_in[student.id], present)
+        if obstacle:
+            notes[obstacle].append(f"{student.name} ({student.id})" + (f": {cell}" if cell else ""))
+        elif cell:
+            rows[student.row][export.column] = cell
+            filled += 1
+
+    path = _new_path(beside)
+    write_new(path, _csv_bytes(export.table, rows))
+    column = export.table.header[export.column]
+    print(
+        f"Filled {column!r} for {filled} of {len(export.students)} students. Upload to {export.system}: {path}"
+    )
+    for heading, entries in notes.items():
+        print(f"{heading}:", *entries, sep="\n  ")
+
+
+def _score(table: Table, row: int, score_at: int, max_score_at: int) -> float:
+    """A reviewer who mends an exercise's points can easily forget the score."""
+    score, maximum = table.number(row, score_at), table.number(row, max_score_at)
+    place = f"{table.path}, line {table.lines[row]}"
+    exercises = range(max_score_at + 1, table.column("reason") or 0)
+    points = [table.number(row, at) for at in exercises if table.rows[row][at].strip()]
+    is_complete = bool(points) and len(points) == len(exercises)
+    if not math.isclose(score, sum(points), abs_tol=0.005) and (is_complete or score < sum(points)):
+        raise CourseError(
+            f"{place}: the score is {score:g}, but the exercises add up to {sum(points):g}. "
+            "Make them agree, or empty the exercises' cells."
+        )
+    if score > maximum + 0.005:
+        raise CourseError(f"{place}: the score is {score:g}, but max_score is {maximum:g}.")
+    return score
+
+
+def _cell(export: Export, student: Enrolled, grades: list[Grade], present: str) -> tuple[str, str]:
+    """What to write; or what stands in the way, with any details in the cell's place."""
+    if not grades:
+        return "", "Students without a file"
+    shares = [min(grade.score / grade.max_score, 1) for grade in grades if grade.score is not None]
+    if len(shares) < len(grades):
+        return "", "Under review"
+    if len(set(shares)) > 1:
+        return ", ".join(grade.file for grade in grades), f"Several scores (mark all but one as {EXTRA})"
+    points = min(round(shares[0] * export.maximum, 2), export.maximum)  # Moodle skips any above the maximum
+    cell = f"{points:.2f}".replace(".", export.decimal_mark)
+    if present not in ("", "-"):  # a grade, or Canvas's EX for excused and N/A for not assigned
+        is_same = present.replace(",", ".") in (f"{points:.2f}", f"{points:g}")
+        return ("", "") if is_same else (f"{present} stays, and not {cell}", "Already graded")
+    return ("", "Locked in Moodle") if student.locked else (cell, "")
+
+
+def _new_path(grades: Path) -> Path:
+    names = (f"{grades.stem}_gradebook{f'_{number}' * (number > 1)}.csv" for number in count(1))
+    return next(path for path in map(grades.with_name, names) if not path.exists())
+
+
+def _csv_bytes(table: Table, rows: list[list[str]]) -> bytes:
+    """With commas, which both importers take by default, and with a byte-order mark if the export has one."""
+    text = io.StringIO()
+    csv.writer(text).writerows([table.header, *rows])
+    has_mark = table.path.read_bytes().startswith(codecs.BOM_UTF8)
+    return text.getvalue().encode("utf-8-sig" if has_mark else "utf-8")
