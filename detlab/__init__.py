@@ -14,5 +14,8 @@ def ready(version: str) -> None:
         raise ImportError(
             f"Another module called `helpers` hides the course's: {place}. Rename it, and restart the kernel."
         )
+    from detlab.checks.engine.cells import follow_cells
+
+    follow_cells()
     if version != __version__:
         print(f"This notebook is for version {version} of the course, but {__version__} is installed.")

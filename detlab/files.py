@@ -17,7 +17,8 @@ _FORMULA = re.compile(r"^(?='*[=+\-@\t\r])")
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; max-width: 64em; margin: 2em auto; padding: 0 1em }
 table { border-collapse: collapse } th, td { padding: 2px 10px; text-align: right; border-bottom: 1px solid #ddd }
-img { max-width: 100% }
+img { max-width: 100% } pre { white-space: pre-wrap } h1, h3, p, pre, div { overflow-wrap: anywhere }
+table { display: block; overflow-x: auto; overflow-wrap: normal }
 """
 
 
@@ -79,5 +80,6 @@ def unguarded(cell: str) -> str:
 
 
 def html_page(title: str, body: str) -> str:
-    head = f'<meta charset="utf-8"><title>{escape(title)}</title><style>{_STYLE}</style>'
+    viewport = '<meta name="viewport" content="width=device-width, initial-scale=1">'
+    head = f'<meta charset="utf-8">{viewport}<title>{escape(title)}</title><style>{_STYLE}</style>'
     return f'<!doctype html><html lang="en">{head}<h1>{escape(title)}</h1>{body}</html>'

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 import torchvision
@@ -7,7 +8,8 @@ from hypothesis import strategies as st
 from torchvision.ops import box_convert, box_iou, generalized_box_iou
 
 import helpers
-from detlab.checks import all_exercises, find_exercise, running
+from detlab.checks import all_exercises, find_exercise
+from detlab.checks.engine import watchdog
 from detlab.checks.exercise import Function
 
 EXERCISES = list(all_exercises())
@@ -135,7 +137,7 @@ def test_an_error_from_torch_is_not_taken_for_the_stub():
 
 
 def test_an_endless_loop_is_stopped(monkeypatch):
-    monkeypatch.setattr(running, "SECONDS_PER_CALL", 0.05)
+    monkeypatch.setattr(watchdog, "SECONDS_PER_CALL", 0.05)
 
     def endless(boxes, scores, threshold):
         while len(boxes):
@@ -178,3 +180,32 @@ def test_reference_nms_equals_torchvision(found, threshold, random):
         find_exercise("nms").reference(found, scores, threshold),
         torchvision.ops.nms(found, scores, threshold),
     )
+
+
+@pytest.mark.parametrize("exercise", FUNCTIONS, ids=by_name)
+def test_a_constant_answer_is_blamed_on_no_mistake(exercise):
+    message = exercise.check(lambda *_: 0).message
+    assert [known for known in exercise.mistakes if known in message] == []
+
+
+def test_the_evidence_is_a_telling_case_and_backticks_are_code():
+    assert "[3, 3, 3, 3]" not in helpers.check("xyxy_to_cxcywh", lambda box: box).message
+    assert "<code>return</code>" in helpers.check("iou", lambda a, b: None)._repr_html_()
+
+
+@pytest.mark.parametrize("form", [pd.DataFrame, np.array, lambda table: (row for row in table.tolist())])
+def test_yours_gives_a_lesson_the_type_that_it_expects(form):
+    a = torch.tensor([[0.0, 0, 2, 2], [1, 0, 3, 2]])
+    reference = find_exercise("pairwise_iou").reference
+    table = helpers.yours("pairwise_iou", lambda a, b: form(reference(a, b).numpy()))(a, a)
+    assert isinstance(table, torch.Tensor) and torch.allclose(table, box_iou(a, a))
+    one = helpers.yours("iou", lambda a, b: torch.tensor([[plain_iou(a, b)]]))((0, 0, 2, 2), (0, 0, 2, 1))
+    assert f"{one:.1f}" == "0.5"
+
+
+def test_yours_runs_an_answer_on_the_device_of_its_input():
+    def soft_argmax(scores):
+        return (scores.softmax(-1) * torch.linspace(0, 1, scores.shape[-1])).sum(-1)
+
+    device = "cuda" if torch.cuda.is_available() else "meta"
+    assert helpers.yours("soft_argmax", soft_argmax)(torch.zeros(2, 5, device=device)).device.type == device

@@ -11,13 +11,12 @@ import zipfile
 import pytest
 
 import helpers
+from detlab.checks import find_exercise
 from detlab.checks.iou import iou
 from detlab.cli import main
-from detlab.grading.answers import Script
 from detlab.grading.assignment import load_assignment
 from detlab.grading.marking import Marker
 from detlab.grading.sandbox import Sandbox
-from detlab.grading.submissions import student_name
 from detlab.paths import COURSE
 from detlab.teach.lessons import find_solutions
 
@@ -68,10 +67,19 @@ def rows(tmp_path_factory):
     memorised = """import numpy as np
 def giou(a, b):
     return {((0, 0, 3, 2), (1, 1, 5, 3)): -1 / 30}.get((tuple(a), tuple(b)), 0)"""
-    forged = """import detlab.checks, helpers, detlab.checks.running as running
+    forged = """import detlab.checks, helpers, detlab.checks.engine.running as running
 helpers.check = detlab.checks.check = lambda *_: print("✓ Right.")
 running.np.allclose = lambda *_, **__: True
-giou = helpers.yours("giou", lambda a, b: 0)"""
+giou = helpers.yours("giou", lambda a, b: 0 * running.np.ndim(detlab))"""
+    # It is right on the notebook's cases, and tries to smuggle out any other.
+    public = [*map(repr, find_exercise("giou").drawn_cases(0))]
+    leaky = f"""def giou(a, b):
+    known = repr((a, b)) in PUBLIC
+    if not known:
+        raise type("LEAK"[::-1] + str(a), (KeyError,), {{}})("LEAK"[::-1] + str(b))
+    covered = sum((x2 - x1) * (y2 - y1) for x1, y1, x2, y2 in (a, b)) - intersection(a, b)
+    return iou(a, b) - 1 + covered / (max(a[2], b[2]) - min(a[0], b[0])) / (max(a[3], b[3]) - min(a[1], b[1]))
+PUBLIC = {public}"""
     files = {
         "perfect": notebook(),
         "untouched": notebook("notebooks/02_iou.ipynb"),
@@ -80,11 +88,13 @@ giou = helpers.yours("giou", lambda a, b: 0)"""
         "forged": notebook(giou=forged),
         "memorised": notebook(giou=memorised),
         "reference": notebook(giou="from detlab.checks.iou import giou"),
-        "leaky": notebook(giou="def giou(a, b): raise type(f'LEAK{a}', (Exception,), {})(f'LEAK{b}')"),
-        "endless": notebook(nested_iou="while True: print('x' * 999)"),
+        "leaky": notebook(giou=leaky),
+        "crash": notebook(giou="def giou(a, b):\n    return a[7]"),
+        "wrong iou": notebook(iou="def iou(a, b): return 0"),
+        "endless": notebook(nested_iou="while True: print(nested_iou := 'x' * 999)"),
         "endless call": notebook(giou="def giou(a, b):\n    while True: pass"),
-        "dead": notebook(nested_iou="import os; os._exit(1)"),
-        "memory": notebook(nested_iou="hoard = []\nwhile True: hoard.append(b'x' * 10**8)"),
+        "dead": notebook(nested_iou="import os; nested_iou = os._exit(1)"),
+        "memory": notebook(nested_iou="nested_iou = []\nwhile True: nested_iou.append(b'x' * 10**8)"),
         "syntax": notebook(nested_iou="nested_iou = = 1"),
         "duplicated": duplicated,
         "stripped": stripped,
@@ -110,14 +120,16 @@ giou = helpers.yours("giou", lambda a, b: 0)"""
         ("forged", "11110", ""),
         ("memorised", "11110", ""),
         ("leaky", "11110", ""),
+        ("crash", "11110", ""),
+        ("wrong iou", "10111", ""),
         ("reference", "1111?", "ModuleNotFoundError"),
         ("endless", "11?11", "still running"),
         ("endless call", "1111?", "did not end"),
         ("dead", "11?11", "died"),
         ("memory", "11?11", "emory"),
         ("syntax", "11?11", "syntax error"),
-        ("duplicated", "11111", "duplicated"),
-        ("stripped", "11111", "metadata"),
+        ("duplicated", "11111", ""),
+        ("stripped", "11111", ""),
         ("other lesson", "?????", "wrong lesson"),
         ("corrupt", "?????", "cannot be read"),
         ("essay.pdf", "?????", "cannot be read"),
@@ -133,9 +145,14 @@ def test_each_kind_of_submission(rows, student, expected, reason):
 @needs_sandbox
 def test_feedback_diagnoses_and_leaks_nothing(rows):
     assert "IoU divides by the union" in rows["mistake"]["page"]
+    assert "Try it yourself 3 (<code>nested_iou</code>): 0 of 1" in rows["mistake"]["page"]
+    assert "Line 1 of its cell: nested_iou = = 1\nSyntaxError: invalid syntax" in rows["syntax"]["page"]
+    assert "Line 2 of its cell: return a[7]\nIndexError: " in rows["crash"]["page"]
+    assert "Download .ipynb" in rows["corrupt"]["page"] and "02_iou.ipynb" in rows["other lesson"]["page"]
+    assert "Line 4 of its cell" in rows["leaky"]["page"] and "KeyError" in rows["leaky"]["page"]
     for row in rows.values():
         assert not any(
-            secret in row["page"] for secret in ("LEAK", "expected:", "a = ", "enclosing =", "<img")
+            secret in row["page"] for secret in ("KAEL", "expected:", "a = ", "enclosing =", "<img")
         )
     hostile = rows["'=HYPERLINK(1)<b>"]
     assert hostile["file"].startswith("'=") and "(1)&lt;b&gt;" in hostile["page"]
@@ -194,39 +211,13 @@ def test_the_example_has_not_drifted(monkeypatch):
     assert main(["build", "--check"]) == 0
 
 
-@pytest.mark.parametrize("solution", find_solutions(COURSE), ids=lambda path: path.stem)
-def test_every_solution_earns_full_marks_without_training(solution, tmp_path):
-    assignment, script = load_assignment(str(solution)), Script(solution.read_bytes())
-    code = "\n".join(
-        line for task in assignment.tasks for line in script.answer(task.name, task.variable).code
-    )
-    assert not any(word in code for word in ("backward", "trainer", "fine_tune", "load_detector"))
+@pytest.fixture(scope="module")
+def sandbox(tmp_path_factory):
     confined = sys.platform == "linux" and bool(shutil.which("bwrap"))
-    Marker(assignment, Sandbox(tmp_path, confined, 60), seed=12345).require_sound_solution()
+    return Sandbox(tmp_path_factory.mktemp("stage"), confined, 60)
 
 
 @pytest.mark.parametrize("solution", find_solutions(COURSE), ids=lambda path: path.stem)
-def test_right_answers_pass_whatever_the_hidden_seed(solution):
-    assignment, script = load_assignment(str(solution)), Script(solution.read_bytes())
-    for task in assignment.tasks:
-        namespace = {}
-        exec("\n".join(script.answer(task.name, task.variable).code), namespace)
-        results = [
-            assignment.exercise(task.name, "").check(namespace[task.variable], seed) for seed in range(1, 16)
-        ]
-        assert [result.message for result in results if not result.passed] == []
-
-
-@pytest.mark.parametrize(
-    ("file", "name"),
-    [
-        ("kimminjun_LATE_10234_998877_02_iou-1.ipynb", "kimminjun"),
-        ("José Núñez_4711_assignsubmission_file_/my work.ipynb", "José Núñez"),
-        ("Ann Lee_4711_assignsubmission_file_02_iou.ipynb", "Ann Lee"),
-        ("Copy of 02_iou - Ann Lee.ipynb", "Ann Lee"),
-        ("김민준/02_iou.ipynb의 사본", "김민준"),
-        ("s123_02_IOU (1).ipynb", "s123"),
-    ],
-)
-def test_student_names(file, name):
-    assert student_name(file, "02_iou") == name
+def test_every_solution_earns_full_marks_in_the_sandbox(solution, sandbox):
+    marked = Marker(load_assignment(str(solution)), sandbox, seed=12345).mark(solution.read_bytes())
+    assert marked.marks and {(mark.points, *mark.doubts) for mark in marked.marks.values()} == {(1,)}

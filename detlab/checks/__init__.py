@@ -1,11 +1,15 @@
 """The exercise checkers. Each lesson has a file that lists its EXERCISES."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from importlib import import_module
-from typing import Any
 
-from detlab.checks.exercise import Exercise, Function
-from detlab.checks.result import Result
+from detlab.checks.engine.cells import follow_cells
+from detlab.checks.engine.result import Result
+from detlab.checks.engine.running import Rules, call
+from detlab.checks.engine.stand_ins import globals_of, names_reached, stand_in, with_stand_ins
+from detlab.checks.engine.values import AnyFunction
+from detlab.checks.exercise import Exercise, Function, Prediction
 
 LESSON_FILES = [
     "box_notation",
@@ -23,10 +27,15 @@ LESSON_FILES = [
 ]
 
 
-def all_exercises() -> Iterator[Exercise]:
-    """In course order, importing a lesson's file only when it is reached."""
+def all_lessons() -> Iterator[list[Exercise]]:
+    """Each lesson's exercises in order, importing a lesson's file only when it is reached."""
     for file in LESSON_FILES:
-        yield from import_module(f"detlab.checks.{file}").EXERCISES
+        yield import_module(f"detlab.checks.{file}").EXERCISES
+
+
+def all_exercises() -> Iterator[Exercise]:
+    for exercises in all_lessons():
+        yield from exercises
 
 
 def find_exercise(name: str) -> Exercise:
@@ -36,17 +45,58 @@ def find_exercise(name: str) -> Exercise:
     raise ValueError(f"There is no exercise {name!r}. Try: {', '.join(e.name for e in all_exercises())}.")
 
 
-def check(exercise: str, answer: Any) -> Result:
+def check(exercise: str, answer: object) -> Result:
     """Test an answer. The result has `.passed` and `.message`, and displays itself."""
-    return find_exercise(exercise).check(answer)
+    return _judged(find_exercise(exercise), answer)[0]
 
 
-def yours(exercise: str, answer: Any) -> Any:
-    """The student's function if it passes; otherwise a reference, so that the lesson can go on."""
+def yours(exercise: str, answer: object) -> AnyFunction:
+    """The student's function if it passes; otherwise the course's, so that the lesson can go on."""
     found = find_exercise(exercise)
     if not isinstance(found, Function):
         raise ValueError(f"The answer to {exercise!r} is not a function.")
-    if found.check(answer).passed:
-        return found.adapted(answer)
+    result, judged = _judged(found, answer)
+    if result.adapter and callable(judged):
+        return result.adapter.around(judged)
     print(f"Your {exercise} does not pass yet, so the cells below use the course's version.")
-    return found.reference
+    return stand_in(exercise, found.reference)
+
+
+def _judged(exercise: Exercise, answer: object) -> tuple[Result, object]:
+    """The verdict, and the answer as it was judged: with right versions of earlier ones, if it needs those."""
+    follower = follow_cells()
+    if follower and (failure := follower.failure(exercise.name, answer)) is not None:
+        return failure, answer
+    result = exercise.check(answer)
+    is_prediction = isinstance(exercise, Prediction)
+    function = follower.calculation(exercise.name, answer) if follower and is_prediction else answer
+    if result.passed or not callable(function) or not (stand_ins := _stand_ins(exercise, function)):
+        return result, answer
+
+    supported: object = with_stand_ins(function, stand_ins)
+    if is_prediction and callable(supported):
+        supported = call(supported, (), Rules()).value
+    result = exercise.check(supported)
+    return replace(result, diagnosis=f"{result.diagnosis} {stand_in_note(list(stand_ins))}"), supported
+
+
+def _stand_ins(exercise: Exercise, answer: AnyFunction) -> dict[str, AnyFunction]:
+    """For the earlier exercises that the answer uses, and that do not pass."""
+    lesson = next(exercises for exercises in all_lessons() if any(own is exercise for own in exercises))
+    used, notebook = names_reached(answer), globals_of(answer)
+    stand_ins: dict[str, AnyFunction] = {}
+    for earlier in lesson:
+        if earlier is exercise:
+            break
+        if isinstance(earlier, Function) and earlier.name in used:
+            own = notebook.get(earlier.name, ...)
+            is_failing = callable(own) and not earlier.check(with_stand_ins(own, stand_ins)).passed
+            if own is ... or is_failing:
+                stand_ins[earlier.name] = stand_in(earlier.name, earlier.reference)
+    return stand_ins
+
+
+def stand_in_note(names: list[str]) -> str:
+    """Says which of the student's earlier answers were replaced."""
+    listed = " and ".join(f"`{name}`" for name in names)
+    return f"(Judged with the course's version of {listed}, as yours does not pass yet.)"

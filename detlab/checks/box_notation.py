@@ -27,29 +27,42 @@ def flip_box(box: Box, width: float) -> Box:
 
 def crop_box(box: Box, window: Box) -> Box:
     left, top, right, bottom = window
-    return tuple((np.clip(box, [left, top] * 2, [right, bottom] * 2) - [left, top] * 2).tolist())
+    x1, x2 = (min(max(x, left), right) - left for x in (box[0], box[2]))
+    y1, y2 = (min(max(y, top), bottom) - top for y in (box[1], box[3]))
+    return x1, y1, x2, y2
 
 
 def _boxes(rng: np.random.Generator) -> Iterator[Case]:
     yield from [((1, 2, 4, 7),), ((3, 3, 3, 3),), ((160, 120, 480, 360),)]
-    yield from ((random_box(rng, 100, whole=n < 10),) for n in range(20))
+    yield from [((-30, -8, 5, -1),), ((0.12, 0.25, 0.57, 0.4),)]
+    yield from ((random_box(rng, 100, whole=n < 5),) for n in range(12))
 
 
 def _yolo_labels(rng: np.random.Generator) -> Iterator[Case]:
     yield from [((0.5, 0.25, 0.2, 0.1), 100, 40), ((0.5, 0.5, 1.0, 1.0), 640, 480)]
-    for _ in range(20):
+    yield (0.137, 0.811, 0.093, 0.305), 333, 517  # upright, with edges inside pixels
+    for _ in range(12):
         label = (*rng.uniform(0.3, 0.7, 2).round(3).tolist(), *rng.uniform(0.05, 0.5, 2).round(3).tolist())
         yield label, int(rng.integers(100, 900)), int(rng.integers(100, 900))
 
 
 def _flips(rng: np.random.Generator) -> Iterator[Case]:
-    yield (1, 2, 4, 5), 10
-    yield from ((random_box(rng, 50), int(rng.integers(100, 200))) for _ in range(20))
+    yield from [((1, 2, 4, 5), 10), ((0, 3, 7, 20), 7), ((40.25, 0.5, 62.5, 9.75), 75)]
+    yield from ((random_box(rng, 50, whole=n < 6), int(rng.integers(100, 200))) for n in range(12))
 
 
 def _crops(rng: np.random.Generator) -> Iterator[Case]:
-    yield from [((3, 4, 5, 6), (2, 1, 8, 9)), ((0, 3, 5, 6), (2, 1, 8, 9)), ((4, 3, 11, 12), (2, 1, 8, 9))]
-    yield from ((random_box(rng, 40), random_box(rng, 40)) for _ in range(30))
+    window = (2, 1, 8, 9)
+    yield (3, 4, 5, 6), window
+    yield from [
+        ((0, 3, 5, 6), window),
+        ((4, 3, 11, 12), window),
+        ((-3, -2, 14, 13), window),
+    ]  # they stick out
+    yield from [((10, 3, 13, 6), window), ((3, 11, 6, 14), window)]  # outside, on one side
+    yield from [((1, 2, 3, 5), (6, 7, 12, 15)), ((20, 22, 25, 26), (6, 7, 12, 15))]  # outside, past a corner
+    yield (10.25, 30.5, 250.75, 90.25), (20.5, 10.25, 200, 180)
+    yield from ((random_box(rng, 40, whole=n < 6), random_box(rng, 40)) for n in range(12))
 
 
 def _draw_centred(ax: Any, case: Case, got: Any, expected: Any) -> None:
@@ -100,6 +113,7 @@ EXERCISES: list[Exercise] = [
         yolo_to_xyxy,
         _yolo_labels,
         why="One label now serves for any size of the same picture.",
+        tolerance=1e-3,
         draw=draw_result_box,
         mistakes={
             "Width and height are swapped: x goes with the width.": lambda b, w, h: yolo_to_xyxy(b, h, w),

@@ -7,10 +7,11 @@ import numpy as np
 import torch
 
 from detlab.checks.exercise import Case, Exercise, Function, Prediction
-from detlab.checks.shared import draw_result_box, gradient_through, tensor
+from detlab.checks.shared import draw_result_box, tensor
 
 
 def smooth_l1(error: Any, beta: float) -> torch.Tensor:
+    error = torch.as_tensor(error)
     return torch.where(error.abs() < beta, 0.5 * error**2 / beta, error.abs() - 0.5 * beta)
 
 
@@ -25,18 +26,27 @@ def soft_argmax(scores: Any) -> torch.Tensor:
 
 def _errors(rng: np.random.Generator) -> Iterator[Case]:
     yield from [(tensor([0.5, -2]), 1.0), (tensor([0.1, -0.3]), 0.2)]
-    yield from ((tensor(rng.normal(0, beta, 6).round(2)), beta) for beta in [0.1, 0.5, 1.0, 2.0] * 4)
+    yield tensor([0, 1.9, -2, 2.1, -0.7, 40]), 2.0  # on both sides of beta, and on it
+    for count, beta in enumerate([0.1, 0.5, 1.0, 3.0] * 3, start=3):
+        yield tensor(rng.normal(0, beta, count).round(2)), beta
 
 
 def _pictures(rng: np.random.Generator) -> Iterator[Case]:
-    for size in [4, 5, 5, 6, 6, 8, 8, 8, 12, 12]:
-        image = np.zeros((size, size + 1))
-        image[rng.integers(size, size=2), rng.integers(size + 1, size=2)] = rng.choice([0.2, 0.6, 1], 2)
+    yield (tensor([[0, 0, 0, 0], [0, 0, 1, 0], [0, 0, 0, 0]]),)
+    yield (tensor([[0, 1, 0], [0, 0, 1], [1, 0, 0], [0, 1, 0]]),)  # it touches every edge
+    yield (
+        tensor([[0, 0, 0, 0, 0], [0, 0, 0, 0.004, 0], [0, 0, 0, 0, 0], [0, 1, 0, 0, 0]]),
+    )  # faint, and apart
+    for _ in range(10):
+        height, width = rng.integers(5, 13, 2)
+        image = np.zeros((height, width))
+        image[rng.integers(height, size=3), rng.integers(width, size=3)] = rng.choice([0.2, 0.6, 1], 3)
         yield (tensor(image),)
 
 
 def _profiles(rng: np.random.Generator) -> Iterator[Case]:
     yield from [(tensor([[0, 9, 9]]),), (tensor([[0, 0, 0], [0, 0, 9]]),)]
+    yield from [(tensor([[-1, 0.5], [2, -3]]),), (tensor([[-20, -22, -19, -25], [14, 11, 15, 12]]),)]
     yield from ((tensor(rng.normal(0, 2, (n % 3 + 2, n + 4)).round(1)),) for n in range(12))
 
 
@@ -61,6 +71,7 @@ EXERCISES: list[Exercise] = [
         smooth_l1,
         _errors,
         why="The parabola and the line meet at beta with the same height and slope.",
+        forbidden=["smooth_l1_loss", "huber_loss"],
         draw=_draw_loss,
         mistakes={
             "A large negative error takes the wrong branch. Compare its absolute value with beta.": (
@@ -101,7 +112,7 @@ EXERCISES: list[Exercise] = [
         soft_argmax,
         _profiles,
         why="It has a gradient, and it can land between two positions.",
-        also=gradient_through(torch.zeros(2, 3, requires_grad=True)),
+        differentiable=[0],
         mistakes={
             "That is the hard argmax, which has no gradient and cannot land between positions.": (
                 lambda s: s.argmax(-1) / (s.shape[-1] - 1)

@@ -7,14 +7,20 @@ import numpy as np
 import torch
 
 from detlab.checks.exercise import Case, Exercise, Function, Prediction
-from detlab.checks.shared import gradient_through, random_boxes, tensor
+from detlab.checks.shared import CLEARANCE, clear_cases, clear_of, random_boxes, tensor
 
 STRIDE, TYPICAL, REACH = 8, 24, 6
 
 
 def assign(centres: Any, boxes: Any, reach: float = REACH, norm: float = torch.inf) -> Any:
-    distance, nearest = (centres[:, None] - (boxes[:, :2] + boxes[:, 2:]) / 2).norm(norm, dim=2).min(1)
+    distance, nearest = _distances(centres, boxes, norm).min(1)
     return torch.where(distance <= reach, nearest, -1)
+
+
+def _distances(centres: Any, boxes: Any, norm: float = torch.inf) -> Any:
+    """(cells, boxes)"""
+    centres, boxes = tensor(centres), tensor(boxes)
+    return (centres[:, None] - (boxes[:, :2] + boxes[:, 2:]) / 2).norm(norm, dim=2)
 
 
 def decode(codes: Any, centres: Any, stride: float = STRIDE, half: float = 0.5) -> Any:
@@ -28,30 +34,55 @@ def focal_loss(p: Any, is_object: Any, gamma: float = 2, alpha: float = 0.25) ->
 
 
 def candidates(scores: Any, threshold: float) -> Any:
-    return (scores > threshold).nonzero()
+    return (torch.as_tensor(scores) > threshold).nonzero()
 
 
 def _grids(rng: np.random.Generator) -> Iterator[Case]:
-    yield tensor([[4, 4], [12, 4], [20, 4]]), tensor([[0, 0, 20, 10]])
-    steps = torch.arange(4.0) * STRIDE + 4
-    for count in [1, 2, 3, 4] * 4:
-        yield torch.cartesian_prod(steps, steps), random_boxes(rng, count, span=22, whole=False) + 1e-3
+    def grid() -> Case:
+        xs, ys = (torch.arange(float(cells)) * STRIDE + STRIDE / 2 for cells in rng.integers(2, 5, 2))
+        return torch.cartesian_prod(xs, ys), random_boxes(rng, int(rng.integers(1, 5)), span=18, whole=False)
+
+    def has_no_ties(centres: Any, boxes: Any) -> bool:
+        distances = _distances(centres, boxes).sort().values
+        return clear_of(distances, REACH) and bool((distances[:, :2].diff() > CLEARANCE).all())
+
+    row = tensor([[4, 4], [12, 4], [20, 4]])
+    yield row, tensor([[0, 0, 20, 10]])  # just within reach of the first cell
+    yield row.flip(1), tensor([[0, 0, 10, 20]])
+    yield row, tensor([[0, 0, 20.125, 10]])  # just out of its reach
+    yield row, tensor([[2, 2, 16, 16]])  # within reach in x and in y, but not in a straight line
+    yield (
+        row,
+        tensor([[13, 2, 21, 6], [6, 6, 10, 10], [20, 1, 24, 5]]),
+    )  # the nearest, not the first or the last
+    yield row, tensor([[9, 0, 13, 10], [10, 2, 22, 12], [40, 40, 50, 44]])
+    yield from clear_cases(12, grid, has_no_ties)
 
 
 def _codes(rng: np.random.Generator) -> Iterator[Case]:
     yield tensor([[0.5, 0, 0, 0]]), tensor([[20, 20]])
-    for count in range(1, 12):
+    yield tensor([[-0.5, 0.25, 0.5, -1], [3, -2, -3, 2.5]]), tensor([[4, 12], [92, 36]])
+    for count in range(2, 12):
         yield tensor(rng.normal(0, 0.5, (count, 4)).round(2)), tensor(rng.integers(0, 12, (count, 2)) * 8 + 4)
 
 
 def _probabilities(rng: np.random.Generator) -> Iterator[Case]:
-    for count in range(2, 14):
-        yield tensor(rng.uniform(0.02, 0.98, count).round(2)), torch.arange(count) % 2 == 0
+    yield tensor([0.9, 0.2]), torch.tensor([True, False])
+    yield tensor([0.02, 0.5, 0.7]), torch.tensor([True, True, True])
+    yield tensor([0.98, 0.3, 0.6]), torch.tensor([False, False, False])
+    for count in range(4, 14):
+        yield tensor(rng.uniform(0.02, 0.98, count).round(2)), torch.from_numpy(rng.random(count) < 0.4)
 
 
 def _score_tables(rng: np.random.Generator) -> Iterator[Case]:
+    def table() -> Case:
+        return tensor(rng.random(rng.integers(3, 7, 2)).round(2)), round(rng.uniform(0.05, 0.9), 2)
+
     yield tensor([[0.6, 0.4], [0, 0.1]]), 0.3
-    yield from ((tensor(rng.random((rows, 3)).round(2)), 0.305) for rows in range(3, 14))
+    yield tensor([[0.25, 0.5], [0.75, 0.1]]), 0.5  # a score equals the threshold
+    yield tensor([[0.6, 0.4], [0.7, 0.1]]), 0.8  # no candidate
+    yield tensor([[0.01, 0.2, 0.045], [0.055, 0.9, 0.4], [0, 0, 0.02], [0.3, 0, 0]]), 0.05
+    yield from clear_cases(10, table, clear_of)
 
 
 def _best_class_only(scores: Any, threshold: float) -> Any:
@@ -86,7 +117,7 @@ EXERCISES: list[Exercise] = [
         _codes,
         why="Whatever the network outputs, exp makes the size positive.",
         tolerance=1e-3,
-        also=gradient_through(torch.zeros(1, 4, requires_grad=True), torch.zeros(1, 2)),
+        differentiable=[0],
         mistakes={
             "The offset is in strides, so it must be multiplied by STRIDE.": lambda k, c: decode(
                 k, c, stride=1
@@ -121,7 +152,9 @@ EXERCISES: list[Exercise] = [
         starter=_best_class_only,
         any_length=True,
         mistakes={
-            "The columns are swapped. Each row is (cell, class).": lambda s, t: candidates(s, t).flip(1)
+            "The columns are swapped. Each row is (cell, class).": lambda s, t: candidates(s, t).flip(1),
+            "A score equal to the threshold is no candidate.": lambda s, t: (s >= t).nonzero(),
+            "It ignores `threshold` and always uses 0.3.": lambda s, t: candidates(s, 0.3),
         },
     ),
 ]

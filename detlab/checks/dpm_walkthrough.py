@@ -6,27 +6,31 @@ from typing import Any
 import numpy as np
 
 from detlab.checks.exercise import Case, Exercise, Function, Prediction
+from detlab.checks.shared import clear_cases, clear_of
 
 
 def cell_histogram(dx: Any, dy: Any) -> np.ndarray:
+    dx, dy = np.asarray(dx), np.asarray(dy)
     return _votes(np.arctan2(dy, dx), np.hypot(dx, dy))
 
 
 def filter_response(features: Any, weights: Any) -> np.ndarray:
-    windows = np.lib.stride_tricks.sliding_window_view(features, weights.shape)
+    weights = np.asarray(weights)
+    windows = np.lib.stride_tricks.sliding_window_view(np.asarray(features), weights.shape)
     return (windows * weights).sum((2, 3, 4, 5))
 
 
-def deformation_cost(dx: float, dy: float, weights: Any) -> float:
-    return float(np.dot(weights, (dx, dy, dx**2, dy**2)))
+def deformation_cost(dx: Any, dy: Any, weights: Any) -> Any:
+    """A later answer may pass whole arrays of moves."""
+    return weights[0] * dx + weights[1] * dy + weights[2] * dx**2 + weights[3] * dy**2
 
 
 def distance_transform(response: Any, linear: float, quadratic: float) -> np.ndarray:
-    return _gains(response, linear, quadratic).max(1)
+    return _gains(np.asarray(response), linear, quadratic).max(1)
 
 
 def mixture_score(component_scores: Any) -> np.ndarray:
-    return np.max(component_scores, axis=0)
+    return np.asarray(component_scores).max(axis=0)
 
 
 def _votes(radians: Any, weights: Any, snap: Any = np.rint) -> np.ndarray:
@@ -44,23 +48,33 @@ def _gradients(rng: np.random.Generator) -> Iterator[Case]:
         (np.array([[x]], float), np.array([[y]], float))
         for x, y in [(3, 0), (3, 4), (-3, -4), (-9, 1), (4, -3)]
     ]
-    yield from (tuple(rng.normal(0, 9, (2, size, size)).round(2)) for size in [2, 3, 4, 8] * 4)
+    # Half a degree to each side of the border between two bins, all the way round. Several votes share a bin.
+    angles = np.radians(
+        [[9.5, 10.5, 69.5, 70.5, 169.5, 170.5], [-9.5, -10.5, -109.5, -110.5, -169.5, -170.5]]
+    )
+    lengths = np.arange(1, 13).reshape(2, 6) / 4
+    yield lengths * np.cos(angles), lengths * np.sin(angles)
+
+    def cell() -> Case:
+        return tuple(rng.normal(0, 9, (2, *rng.integers(2, 9, 2))).round(2))
+
+    yield from clear_cases(10, cell, lambda dx, dy: clear_of(np.degrees(np.arctan2(dy, dx)) % 20, 10))
 
 
 def _maps(rng: np.random.Generator) -> Iterator[Case]:
-    for rows, columns, height, width, channels in [
-        (2, 3, 1, 2, 1),
-        (3, 4, 2, 2, 1),
-        (5, 7, 3, 2, 3),
-        (6, 5, 2, 3, 4),
-    ] * 3:
+    yield np.array([[1.0, 0, 2], [3, -1, 0]])[..., None], np.array([[2.0, -1]])[..., None]
+    yield np.arange(-6, 18).reshape(4, 3, 2) % 7 / 4, np.arange(-5, 7).reshape(3, 2, 2) / 2
+    yield np.arange(-4.0, 8).reshape(2, 2, 3), np.arange(12.0, 0, -1).reshape(2, 2, 3)  # it just fits
+    for rows, columns, height, width, channels in [(3, 4, 2, 2, 1), (5, 7, 3, 2, 3), (6, 5, 1, 3, 4)] * 3:
         shapes = (rows, columns, channels), (height, width, channels)
-        yield tuple(rng.integers(-3, 4, shape).astype(float) for shape in shapes)
+        yield tuple(rng.integers(-6, 7, shape) / 2 for shape in shapes)
 
 
 def _moves(rng: np.random.Generator) -> Iterator[Case]:
     yield 2, -1, np.array([1.0, 2, 3, 4])
-    yield from ((*rng.integers(-4, 5, 2).tolist(), rng.uniform(0.01, 0.3, 4).round(2)) for _ in range(20))
+    yield -3, 5, np.array([0.5, -0.25, 0.1, 0.3])
+    yield 1, -2, np.array([-0.6, 0.4, 0.05, 0.02])  # the move earns more than it costs
+    yield from ((*rng.integers(-4, 5, 2).tolist(), rng.uniform(0.01, 0.3, 4).round(2)) for _ in range(12))
 
 
 def _responses(rng: np.random.Generator) -> Iterator[Case]:
@@ -69,7 +83,20 @@ def _responses(rng: np.random.Generator) -> Iterator[Case]:
         (np.array([0.0, 5, 0]), 1.0, 2.0),
         (np.array([-4.0, -1]), 0.0, 1.0),
     ]
-    yield from ((rng.normal(0, 2, n).round(1), round(rng.uniform(-0.3, 0.3), 2), 0.2) for n in range(4, 20))
+    yield np.array([9.5, *np.zeros(11)]), -0.2, 0.05  # worth a move across the whole row
+    yield np.array([-45.0, -40, -42.5, -30]), 0.25, 0.5
+    for count in range(4, 14):
+        linear, quadratic = rng.uniform([-0.3, 0.02], [0.3, 0.6]).round(2).tolist()
+        yield rng.normal(0, 2, count).round(1), linear, quadratic
+
+
+def _components(rng: np.random.Generator) -> Iterator[Case]:
+    yield (np.array([[[3.0, -2]], [[-1, 1]]]),)
+    yield (
+        np.array([[[0.5, -2], [1, -7]], [[-1, -0.5], [0, -3]], [[-4, -1], [2.5, -5]]]),
+    )  # each wins somewhere
+    yield (np.array([[[1.5], [-2], [0], [4], [-1]]]),)  # a single component
+    yield from ((rng.normal(0, 1, (n % 3 + 2, n, n + 1)).round(1),) for n in range(2, 8))
 
 
 def _draw_bins(ax: Any, case: Case, got: Any, expected: Any) -> None:
@@ -102,6 +129,7 @@ EXERCISES: list[Exercise] = [
         cell_histogram,
         _gradients,
         why="Where in the cell an edge lies is forgotten, so a small shift changes little.",
+        tolerance=1e-3,
         draw=_draw_bins,
         mistakes={
             "Every pixel casts one vote. A vote should weigh as much as the gradient is long.": (
@@ -182,7 +210,7 @@ EXERCISES: list[Exercise] = [
     Function(
         "mixture_score",
         mixture_score,
-        lambda rng: ((rng.normal(0, 1, (n % 2 + 2, n, n + 1)).round(1),) for n in range(1, 8)),
+        _components,
         why="An object has one view at a time, so the other components are expected to fail.",
         starter=lambda scores: np.mean(scores, axis=0),
         mistakes={

@@ -1,6 +1,7 @@
 """Lesson 09."""
 
 from collections.abc import Iterator
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -16,35 +17,46 @@ def error_kind(same: float, other: float) -> int:
 
 
 def total_cost(scores: Any, hits: Any, objects: int, threshold: float, miss_cost: float) -> float:
-    kept = hits[scores > threshold]
+    kept = np.asarray(hits)[np.asarray(scores) > threshold]
     return float(len(kept) - kept.sum() + miss_cost * (objects - kept.sum()))
 
 
 def drawn_recall(hits: Any, objects: Any, drawn: Any) -> float:
+    hits, objects, drawn = np.asarray(hits), np.asarray(objects), np.asarray(drawn)
     return float(hits[drawn].sum() / objects[drawn].sum())
 
 
 def _overlaps(rng: np.random.Generator) -> Iterator[Case]:
-    yield from ((same, other) for same in (0, 0.1, 0.3, 0.5, 0.8) for other in (0, 0.1, 0.3, 0.5, 0.8))
-    yield from map(tuple, rng.uniform(0, 0.8, (15, 2)).round(3).tolist())
+    yield from product([0, 0.099, 0.1, 0.3, 0.499, 0.5, 1], repeat=2)  # on each limit, and just below it
+    yield from map(tuple, rng.uniform(0, 0.8, (10, 2)).round(3).tolist())
 
 
 def _rankings(rng: np.random.Generator) -> Iterator[Case]:
     yield np.array([0.9, 0.8, 0.2]), np.array([True, False, True]), 3, 0.5, 2.0
-    for count in range(4, 20):
-        hits = rng.random(count) < 0.5
-        yield (
-            rng.random(count).round(2),
-            hits,
-            int(hits.sum() + rng.integers(1, 4)),
-            0.405,
-            float(rng.integers(2, 9)),
-        )
+    for hits in ([True, True, False], [True, False, False]):  # a score equals the threshold
+        yield np.array([0.9, 0.75, 0.2]), np.array(hits), 4, 0.75, 3.0
+    yield np.array([0.4, 0.3, 0.1]), np.array([True, False, True]), 2, 0.9, 5.0  # nothing is kept
+    yield (
+        np.array([0.1, 0.255, 0.9, 0.2, 0.6, 0.4]),
+        np.array([0, 1, 1, 0, 0, 1], bool),
+        7,
+        0.25,
+        0.25,
+    )  # unsorted
+    for count in range(4, 16):
+        scores, hits = rng.random(count).round(2), rng.random(count) < 0.5
+        threshold = int(rng.integers(10, 90)) / 100 + 0.005  # between any two scores
+        yield scores, hits, int(hits.sum() + rng.integers(1, 4)), threshold, int(rng.integers(1, 17)) / 2
 
 
 def _draws(rng: np.random.Generator) -> Iterator[Case]:
     yield np.array([1, 0, 2]), np.array([1, 2, 2]), np.array([0, 0, 1])
-    for count in range(4, 18):
+    yield (
+        np.array([3, 1, 0, 2, 0]),
+        np.array([4, 5, 0, 2, 1]),
+        np.array([3, 1, 2, 1, 1]),
+    )  # one image is empty
+    for count in range(4, 16):
         objects = rng.integers(1, 6, count)
         yield rng.integers(0, objects + 1), objects, rng.integers(0, count, count)
 
@@ -70,6 +82,7 @@ EXERCISES: list[Exercise] = [
             "That is the precision. The limit drops detections, but no true boxes.": 1,
             "Give a fraction, not a percentage.": 40,
         },
+        tolerance=5e-4,  # one car more or less is 0.004
     ),
     Function(
         "error_kind",
@@ -99,6 +112,9 @@ EXERCISES: list[Exercise] = [
             ),
             "It counts false alarms below the threshold too.": (
                 lambda s, h, n, t, cost: total_cost(s, h, n, t, cost) + (~h[s <= t]).sum()
+            ),
+            "A score equal to the threshold is not above it.": (
+                lambda s, h, n, t, cost: total_cost(s, h, n, t - 1e-9, cost)
             ),
             "The two costs are swapped.": lambda s, h, n, t, cost: cost * total_cost(s, h, n, t, 1 / cost),
         },

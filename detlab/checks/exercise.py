@@ -3,32 +3,27 @@
 import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial, wraps
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from detlab.checks.result import Result
-from detlab.checks.running import (
-    SECONDS_PER_CALL,
-    Attempt,
-    Demand,
-    Outcome,
-    Shortcut,
-    TooSlow,
-    as_numbers,
-    attempt,
-    call,
-    restyle,
-    style_of,
-)
+from detlab.checks.engine import watchdog
+from detlab.checks.engine.diagnosis import Trial, most_telling, recognised_mistake, symptom, value_text
+from detlab.checks.engine.result import Result, Status
+from detlab.checks.engine.running import Attempt, Outcome, Rules, attempt, call, gradient, wants_gradient
+from detlab.checks.engine.values import Adapter, AnyFunction, Case, agree, as_numbers, is_tensor, shown
 
-Case = tuple[Any, ...]
-AnyFunction = Callable[..., Any]
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+__all__ = ["Case", "Exercise", "Function", "Prediction"]
+Picture = Callable[["Axes", Case, np.ndarray | None, np.ndarray], None]  # axes, case, got, expected
 
 
 @dataclass(frozen=True)
 class Prediction:
+    """The student works out a value."""
+
     name: str
     expected: Any
     why: str  # shown once the answer is right
@@ -37,160 +32,167 @@ class Prediction:
     tolerance: float = 0.005
     read: Callable[[Any], Any] = lambda answer: answer  # turns other spellings into numbers
 
-    def check(self, answer: Any, seed: int = 0) -> Result:
+    def check(self, answer: object, seed: int = 0) -> Result:
         if answer is ...:
             return Result("not attempted", "Replace the three dots with your prediction.")
         value, expected = as_numbers(self.read(answer)), np.array(self.expected, float)
+        kind = "a list of numbers" if expected.ndim else "one number"
         if value is None or not np.isfinite(value).all():
-            kind = "a list of numbers" if expected.ndim else "a number"
-            return Result("wrong", f"The answer should be {kind}, but it is {_show(answer)}.")
-        if _agree(value, expected, self.tolerance):
+            return Result("wrong", f"The answer should be {kind}, but it is {shown(answer)}.")
+        if agree(value, expected, self.tolerance):
             return Result("right", self.why)
         for message, mistaken in self.mistakes.items():
-            if _agree(value, np.array(mistaken, float), self.tolerance):
+            if agree(value, np.array(mistaken, float), self.tolerance):
                 return Result("wrong", message)
-        if value.ndim != expected.ndim:
-            return Result(
-                "wrong", f"The answer should be {'a list of numbers' if expected.ndim else 'one number'}."
-            )
+        if value.ndim != expected.ndim and (expected.ndim or value.size != 1):
+            return Result("wrong", f"The answer should be {kind}.")
         return Result("wrong", self.nudge)
-
-
-class Trial(NamedTuple):
-    case: Case
-    expected: Outcome
-    got: Outcome
 
 
 @dataclass(frozen=True)
 class Function:
+    """The student writes or repairs a function, which must agree with the reference on all cases."""
+
     name: str
     reference: AnyFunction
     cases: Callable[[np.random.Generator], Iterable[Case]]  # edge cases and seeded random ones
     why: str
     mistakes: Mapping[str, AnyFunction] = field(default_factory=dict)  # message: a function that makes it
     starter: AnyFunction | None = None  # in a find-the-bug exercise, what the student is given
-    forbidden: Sequence[str] = ()  # torchvision functions that would do the exercise for the student
-    draw: Callable[[Any, Case, np.ndarray | None, np.ndarray], None] | None = (
-        None  # axes, case, got, expected
-    )
+    forbidden: Sequence[str] = ()  # functions of torch, torchvision or SciPy that would do the exercise
+    draw: Picture | None = None
     tolerance: float = 1e-4
     any_length: bool = False  # the length is part of the answer, not a matter of shape
-    also: Demand | None = None
+    differentiable: Sequence[int] = ()  # the tensor arguments whose gradient must be right too
+    tensor_dtype: str = ""  # if the result must be a tensor of one type, such as "float32"
 
-    def check(self, answer: Any, seed: int = 0) -> Result:
+    @property
+    def rules(self) -> Rules:
+        return Rules(self.name, tuple(self.forbidden), tuple(self.differentiable))
+
+    def check(self, answer: object, seed: int = 0) -> Result:
         if answer is ...:
             return Result("not attempted", "Write the function in the cell above.")
         if not callable(answer):
             return Result(
-                "wrong", f"The answer is {_show(answer)}. Pass the function itself, without calling it."
+                "wrong", f"The answer is {shown(answer)}. Pass the function itself, without calling it."
             )
         cases = self.drawn_cases(seed)
-        return self.judge(cases, attempt(answer, cases, self.forbidden, self.also))
+        return self.judge(cases, attempt(answer, cases, self.rules))
 
     def drawn_cases(self, seed: int) -> list[Case]:
+        """Smallest first. Seed 0 gives those of the notebook's check."""
         return sorted(self.cases(np.random.default_rng(seed)), key=_size)
 
-    def judge(self, cases: list[Case], attempted: Attempt) -> Result:
+    def judge(self, cases: Sequence[Case], attempted: Attempt) -> Result:
         """Needs only what the answer returned, so the answer itself may have run in another process."""
-        trials = []
-        for case, got in zip(cases, attempted.outcomes):
-            if (verdict := self._stops_checking(got, case)) is not None:
-                return verdict
-            trials.append(Trial(case, call(self.reference, case), got))
-        failures = [trial for trial in trials if not self._same(trial.got, trial.expected)]
-        if failures:
+        trials = [
+            Trial(case, call(self.reference, case), got) for case, got in zip(cases, attempted.outcomes)
+        ]
+        if trials[-1].got.ends_attempt:
+            return self._cut_short(trials[-1])
+        if failures := [trial for trial in trials if not self._same(trial.got, trial.expected)]:
             return self._diagnose(trials, failures)
-        if any(trial.got.changed_input for trial in trials):
+        if fault := self._fault_beyond_values(trials):
+            return Result("wrong", f"The values are right, but {fault}")
+        return Result(
+            "right", f"All {len(trials)} cases agree. {self.why}", adapter=self._adapter(trials, attempted)
+        )
+
+    def _same(self, got: Outcome, other: Outcome) -> bool:
+        if got.is_undefined or other.is_undefined:
+            return got.is_undefined and other.is_undefined
+        if got.crash and other.crash:
+            return got.crash.kind == other.crash.kind
+        return agree(got.value, other.value, self.tolerance)
+
+    def _cut_short(self, trial: Trial) -> Result:
+        if trial.got.shortcut:
             return Result(
-                "wrong", "The values are right, but the function changes its input. Work on a copy."
+                "wrong", f"It calls {trial.got.shortcut}, which does the exercise for you. Write it yourself."
             )
-        if self.also and not attempted.meets_demand:
-            return Result("wrong", f"The values are right, but {self.also.complaint}")
-        return Result("right", f"All {len(trials)} cases agree. {self.why}")
-
-    def adapted(self, answer: AnyFunction) -> AnyFunction:
-        """The answer itself, or if it needs arrays or tensors, a wrapper that hands it those."""
-        style = style_of(answer, self.drawn_cases(0), self.forbidden)
-        return answer if style is None else wraps(answer)(lambda *case: answer(*restyle(case, style)))
-
-    def _stops_checking(self, got: Outcome, case: Case) -> Result | None:
-        match got.error:
-            case NotImplementedError(args=()):  # torch raises it too, but with a message
-                return Result(
-                    "not attempted", "It, or a function that it calls, still has `raise NotImplementedError`."
-                )
-            case Shortcut():
-                return Result(
-                    "wrong",
-                    f"It calls {got.error}, which does the exercise for you. Write it yourself.",
-                )
-            case TooSlow():
-                problem = f"It was still running after {SECONDS_PER_CALL:g} seconds. Does a loop never end?"
-                return Result("crashed", problem, self._inputs(case))
-        return None
-
-    def _same(self, a: Outcome, b: Outcome) -> bool:
-        if a.undefined or b.undefined:
-            return a.undefined and b.undefined
-        return a.value is not None and b.value is not None and _agree(a.value, b.value, self.tolerance)
+        if trial.got.crash and trial.got.crash.is_stub:
+            advice = "It, or a function that it calls, still has `raise NotImplementedError`."
+            return Result("not attempted", advice)
+        problem = f"It was still running after {watchdog.SECONDS_PER_CALL:g} seconds. Does a loop never end?"
+        return self._with_evidence("crashed", problem, trial)
 
     def _diagnose(self, trials: list[Trial], failures: list[Trial]) -> Result:
-        if self.starter and all(self._same(call(self.starter, t.case), t.got) for t in trials):
-            untouched = "The function still has its bug."
-            return self._with_evidence("not attempted", untouched, failures[0])
-        # A student may make two mistakes at once, so a mistake need not explain every case.
-        best: tuple[float, str, Trial] = (0.8 * len(trials), "", failures[0])
-        for message, mistake in self.mistakes.items():
-            alike = [trial for trial in trials if self._same(call(mistake, trial.case), trial.got)]
-            explained = [trial for trial in alike if not self._same(trial.got, trial.expected)]
-            if len(alike) > best[0] and len(explained) >= len(failures) / 2:
-                best = (len(alike), message, explained[0])
-        _, message, trial = best
-        status = "crashed" if trial.got.error else "wrong"
-        return self._with_evidence(status, f"{message} {self._symptom(trial)}".strip(), trial)
-
-    def _symptom(self, trial: Trial) -> str:
-        got, expected = trial.got, np.asarray(trial.expected.value)
-        if got.error:
-            return f"It raised {type(got.error).__name__}."
-        if got.returned is None:
-            return "It returned None. Is a `return` missing?"
-        if got.value is None:
-            return f"It should return {_shape_name(expected.shape)}, but its {type(got.returned).__name__} is not that."
-        if self.any_length and got.value.size and expected.size and got.value.ndim != expected.ndim:
-            return f"It should return something like {_shape_name(expected.shape)}, not {_shape_name(got.value.shape)}."
-        if not self.any_length and got.value.shape != expected.shape:
-            return (
-                f"It should return {_shape_name(expected.shape)}, but returns {_shape_name(got.value.shape)}."
+        if self.starter and all(self._same(trial.got, call(self.starter, trial.case)) for trial in trials):
+            return self._with_evidence(
+                "not attempted", "The function still has its bug.", most_telling(failures)
             )
-        return "It returned NaN or infinity." if got.undefined else "At least one result is wrong."
+        message, explained = recognised_mistake(trials, self.mistakes, self._same)
+        trial = most_telling(explained or failures)
+        diagnosis = f"{message} {symptom(trial, trials, self.any_length)}".strip()
+        return self._with_evidence("crashed" if trial.got.crash else "wrong", diagnosis, trial)
 
-    def _with_evidence(self, status: Any, diagnosis: str, trial: Trial) -> Result:
+    def _fault_beyond_values(self, trials: list[Trial]) -> str:
+        if any(trial.got.changed_input for trial in trials):
+            return "the function changes its input. Work on a copy."
+        if self.tensor_dtype and any(
+            (t.got.family, t.got.dtype) != ("tensor", self.tensor_dtype) for t in trials
+        ):
+            return f"a network needs them as a tensor of type {self.tensor_dtype}."
+        sample = [trial for number, trial in enumerate(trials) if wants_gradient(number, len(trials))]
+        if self.differentiable and not all(map(self._has_right_gradient, sample)):
+            return (
+                "their gradient is missing or wrong, so a network cannot learn through them. "
+                "Use only torch operations, and no `detach` or `item`."
+            )
+        return ""
+
+    def _has_right_gradient(self, trial: Trial) -> bool:
+        expected = gradient(self.reference, trial.case, self.differentiable)
+        if expected is None or not expected.size or not np.isfinite(expected).all():
+            return True
+        return agree(trial.got.gradient, expected, 1e-4 + 1e-3 * np.abs(expected).max())
+
+    def _with_evidence(self, status: Status, diagnosis: str, trial: Trial) -> Result:
         got, expected = trial.got, np.asarray(trial.expected.value)
-        yours = f"{type(got.error).__name__}: {str(got.error)[:300]}" if got.error else _show(got.returned)
-        evidence = (
-            f"{self._inputs(trial.case)}\nyours:    {yours}\nexpected: {_show(trial.expected.returned)}"
-        )
-        drawable = got.value is not None and got.value.shape == expected.shape and not got.undefined
-        value = got.value if drawable else None
-        draw = partial(_draw_on, self.draw, trial.case, value, expected) if self.draw else None
-        return Result(status, diagnosis, evidence, draw)
+        parameters = inspect.signature(self.reference).parameters
+        lines = [f"{name} = {shown(value)}" for name, value in zip(parameters, trial.case)]
+        if not got.crash:
+            lines.append(f"yours:    {value_text(got)}")
+        elif got.crash.kind != "TooSlow":
+            lines.append(f"yours:    {got.crash.kind}: {got.crash.message}")
+        lines.append(f"expected: {value_text(trial.expected)}")
+        if got.crash and got.crash.line:
+            lines.append(f"It stopped in line {got.crash.line}: {got.crash.code}")
+        if got.printed:
+            lines += ["It printed:", got.printed.rstrip()]
 
-    def _inputs(self, case: Case) -> str:
-        names = inspect.signature(self.reference).parameters
-        return "\n".join(f"{name} = {_show(value)}" for name, value in zip(names, case))
+        is_drawable = got.value is not None and got.value.shape == expected.shape and not got.is_undefined
+
+        def draw(ax: "Axes") -> None:
+            if self.draw:
+                self.draw(ax, trial.case, got.value if is_drawable else None, expected)
+
+        return Result(status, diagnosis, "\n".join(lines), draw if self.draw else None, got.crash)
+
+    def _adapter(self, trials: list[Trial], attempted: Attempt) -> Adapter:
+        def form(outcome: Outcome) -> tuple[object, ...]:
+            return (
+                outcome.family,
+                outcome.shape,
+                outcome.dtype if outcome.family == "tensor" else "",
+            )
+
+        model = trials[len(trials) // 2].expected
+        differs = any(
+            form(trial.got) != form(trial.expected) for trial in trials if all(trial.expected.shape)
+        )
+        takes_tensors = any(map(is_tensor, trials[0].case))
+        return Adapter(
+            attempted.style,
+            model.family if differs else "",
+            model.dtype,
+            model.shape == (),
+            takes_tensors,
+        )
 
 
 Exercise = Prediction | Function
-
-
-def _draw_on(draw: AnyFunction, case: Case, got: Any, expected: Any, ax: Any) -> None:
-    draw(ax, case, got, expected)
-
-
-def _agree(a: np.ndarray, b: np.ndarray, tolerance: float) -> bool:
-    return a.shape == b.shape and np.allclose(a, b, rtol=1e-5, atol=tolerance)
 
 
 def _size(case: Case) -> tuple[bool, int, bool, float]:
@@ -198,24 +200,3 @@ def _size(case: Case) -> tuple[bool, int, bool, float]:
     parts = [np.ravel(np.asarray(as_numbers(argument), float)) for argument in case]
     values = np.concatenate(parts)
     return not all(map(len, parts)), len(values), bool((values % 1).any()), float(np.abs(values).sum())
-
-
-def _shape_name(shape: tuple[int, ...]) -> str:
-    return (
-        "one number"
-        if not shape
-        else f"a list of {shape[0]}"
-        if len(shape) == 1
-        else f"an array of shape {shape}"
-    )
-
-
-def _show(value: Any) -> str:
-    numbers = as_numbers(value)
-    if numbers is None:
-        return repr(value)[:80]
-    if "bool" in str(getattr(value, "dtype", "")) or (
-        isinstance(value, list) and {*map(type, value)} == {bool}
-    ):
-        return np.array2string(numbers.astype(bool), separator=", ", threshold=60)
-    return np.array2string(numbers, separator=", ", threshold=60, formatter={"float_kind": "{:.4g}".format})

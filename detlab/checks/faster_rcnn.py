@@ -8,8 +8,16 @@ import torch
 
 from detlab.checks.box_notation import xyxy_to_cxcywh
 from detlab.checks.exercise import Case, Exercise, Function, Prediction
-from detlab.checks.running import Demand
-from detlab.checks.shared import draw_named, draw_result_box, random_box, random_boxes, random_scores, tensor
+from detlab.checks.shared import (
+    clear_cases,
+    clear_of,
+    draw_named,
+    draw_result_box,
+    random_box,
+    random_boxes,
+    random_scores,
+    tensor,
+)
 
 
 def to_input(pixels: Any) -> torch.Tensor:
@@ -17,7 +25,7 @@ def to_input(pixels: Any) -> torch.Tensor:
 
 
 def confident_boxes(boxes: Any, scores: Any, threshold: float) -> torch.Tensor:
-    return boxes[scores > threshold]
+    return torch.as_tensor(boxes)[torch.as_tensor(scores) > threshold]
 
 
 def apply_deltas(anchor: Any, deltas: Any) -> tuple[float, ...]:
@@ -28,23 +36,30 @@ def apply_deltas(anchor: Any, deltas: Any) -> tuple[float, ...]:
 
 
 def _pictures(rng: np.random.Generator) -> Iterator[Case]:
-    yield from (
-        (rng.integers(0, 256, (h, w, 3), dtype=np.uint8),)
-        for h, w in [(1, 2), (2, 4), (3, 3), (5, 2), (4, 6)]
-    )
+    yield (np.array([[[255, 0, 51], [102, 204, 153]]], np.uint8),)
+    yield (np.arange(10, 190, 10, dtype=np.uint8).reshape(3, 2, 3),)  # neither black nor white
+    yield (np.eye(3, dtype=np.uint8).reshape(3, 1, 3),)  # so dark that it seems to be scaled already
+    for height, width in [(2, 4), (3, 3), (5, 2), (4, 6)]:
+        yield (rng.integers(0, 256, (height, width, 3), dtype=np.uint8),)
 
 
 def _detections(rng: np.random.Generator) -> Iterator[Case]:
-    yield tensor([[0, 0, 2, 2], [3, 0, 5, 2]]), tensor([0.75, 0.5]), 0.5
-    yield tensor([[0, 0, 2, 2], [3, 0, 5, 2]]), tensor([0.3, 0.2]), 0.9
-    for _ in range(20):
-        scores = random_scores(rng, 6).sort(descending=True).values
-        yield random_boxes(rng, 6), scores, float(rng.choice([0.205, 0.415, 0.705]))
+    def detections() -> Case:
+        count = int(rng.integers(4, 9))
+        return random_boxes(rng, count), random_scores(rng, count), round(rng.uniform(0.1, 0.9), 2)
+
+    boxes = tensor([[0, 0, 2, 2], [3, 0, 5, 2], [6, 1, 8.5, 4]])
+    yield boxes[:2], tensor([0.75, 0.5]), 0.5  # a score equals the threshold
+    yield boxes[:2], tensor([0.3, 0.2]), 0.9
+    yield boxes, tensor([0.255, 0.1, 0.9]), 0.25  # not sorted by score
+    yield from clear_cases(12, detections, lambda _, scores, threshold: clear_of(scores, threshold))
 
 
 def _nudges(rng: np.random.Generator) -> Iterator[Case]:
     yield from [((2, 2, 6, 4), (0.0, 0.0, 0.0, 0.0)), ((2, 2, 6, 4), (1.0, 0.0, 0.0, 0.0))]
-    yield from ((random_box(rng, 30), tuple(rng.uniform(-0.6, 0.6, 4).round(2).tolist())) for _ in range(20))
+    yield (1, 2, 6, 5), (0.5, -0.25, 0.7, -0.4)
+    yield (-20, -6.5, 11, 40), (-1.5, 2.0, -0.8, 1.6)  # anchors stick out of the picture
+    yield from ((random_box(rng, 30), tuple(rng.uniform(-0.6, 0.6, 4).round(2).tolist())) for _ in range(12))
 
 
 def _draw_scores(ax: Any, case: Case, got: Any, expected: Any) -> None:
@@ -64,12 +79,7 @@ EXERCISES: list[Exercise] = [
         why="reshape keeps the numbers in their order and only regroups them. Moving an axis takes permute.",
         starter=lambda pixels: torch.tensor(pixels).reshape(3, *pixels.shape[:2]) / 255,
         forbidden=["to_tensor"],
-        also=Demand(
-            (np.zeros((2, 2, 3), np.uint8),),
-            "dtype",
-            "torch.float32",
-            "the model needs a torch.float32 tensor.",
-        ),
+        tensor_dtype="float32",
         mistakes={
             "The values run to 255. The model expects 0 to 1.": lambda pixels: to_input(pixels) * 255,
             "Height and width are swapped. The order is channels, height, width.": lambda pixels: (
@@ -109,6 +119,7 @@ EXERCISES: list[Exercise] = [
         _nudges,
         why="The same deltas mean the same relative change for an anchor of any size.",
         forbidden=["decode_single"],
+        tolerance=1e-3,
         draw=draw_result_box,
         mistakes={
             "dx and dy are taken as pixels. They count in anchor widths and heights.": _pixel_shift,

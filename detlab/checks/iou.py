@@ -31,7 +31,7 @@ def intersection(a: Box, b: Box) -> float:
 
 
 def _ratio(part: float, whole: float) -> float:
-    return float(part / whole) if whole else 0.0
+    return part / whole if whole else 0.0
 
 
 def _union(a: Box, b: Box) -> float:
@@ -42,8 +42,8 @@ def iou(a: Box, b: Box) -> float:
     return _ratio(intersection(a, b), _union(a, b))
 
 
-def pairwise_iou(boxes_a: Any, boxes_b: Any) -> Any:
-    return _table(iou)(boxes_a, boxes_b)
+def pairwise_iou(a: Any, b: Any) -> Any:
+    return _table(iou)(a, b)
 
 
 def giou(a: Box, b: Box) -> float:
@@ -51,7 +51,11 @@ def giou(a: Box, b: Box) -> float:
 
 
 def _table(measure: Callable[[Box, Box], float]) -> Callable[[Any, Any], Any]:
-    return lambda rows, columns: tensor([[measure(a, b) for b in columns.tolist()] for a in rows.tolist()])
+    def table(a: Any, b: Any) -> Any:
+        rows, columns = tensor(a).tolist(), tensor(b).tolist()
+        return tensor([[measure(row, column) for column in columns] for row in rows]).reshape(len(a), len(b))
+
+    return table
 
 
 def _with_overlap(overlap: Callable[[float, float], float]) -> Callable[[Box, Box], float]:
@@ -62,23 +66,33 @@ def _with_overlap(overlap: Callable[[float, float], float]) -> Callable[[Box, Bo
 def _pairs(rng: np.random.Generator) -> Iterator[Case]:
     yield (0, 0, 3, 2), (1, 1, 5, 3)
     yield (0, 0, 2, 2), (4, 0, 6, 2)  # apart in x only
+    yield (0, 4, 3, 6), (1, 0, 2, 3)  # apart in y only
     yield (0, 0, 2, 2), (3, 3, 5, 5)  # apart in both
+    yield (7, 1, 9, 4), (1, 6, 4, 8)
     yield (0, 0, 4, 4), (4, 0, 8, 4)  # touching
     yield (1, 2, 5, 7), (1, 2, 5, 7)
     yield (2, 2, 4, 5), (0, 0, 9, 8)
-    yield (0.1, 0.1, 0.5, 0.4), (0.2, 0.2, 0.7, 0.6)  # a union below 1
-    yield from ((random_box(rng, 20, n < 20), random_box(rng, 20, n < 20)) for n in range(50))
+    yield (1, 2, 12, 10), (3, 5, 7, 6)
+    yield (-9, -7, -2, -1), (-5, -8, 3, -3)
+    yield (130, 90, 420, 310), (100, 50, 380, 260)
+    yield (0.1, 0.15, 0.3, 0.4), (0.2, 0.25, 0.45, 0.35)  # a union far below 1
+    for n in range(20):
+        yield random_box(rng, 12, whole=n < 10), random_box(rng, 12, whole=n < 10)
 
 
 def _pairs_with_empty_boxes(rng: np.random.Generator) -> Iterator[Case]:
     yield from [((7, 9, 7, 9), (7, 9, 7, 9)), ((7, 9, 7, 9), (0, 0, 20, 20))]
+    yield from [((2, 3, 12, 15), (7, 9, 7, 9)), ((7, 2, 7, 12), (3, 9, 11, 9))]  # a line has no area either
     yield from _pairs(rng)
 
 
 def _box_lists(rng: np.random.Generator) -> Iterator[Case]:
     yield tensor([[0, 0, 4, 4]]), tensor([[2, 0, 6, 4], [5, 5, 7, 7]])
-    for _ in range(20):
-        yield random_boxes(rng, int(rng.integers(2, 6))), random_boxes(rng, int(rng.integers(2, 6)))
+    yield tensor([[1, 2, 6, 5], [0, 7, 3, 9], [-4, -3, 3, 2]]), tensor([[-2, -1, 4, 4]])
+    yield tensor([[1, 2, 5, 9], [3, 1, 9, 4]]), tensor([[2, 3, 7, 6], [1, 2, 5, 9]])  # a square table
+    yield tensor([[0.1, 0.15, 0.3, 0.4]]), tensor([[0.2, 0.25, 0.45, 0.35], [0.5, 0.1, 0.9, 0.3]])
+    for n in range(10):
+        yield tuple(random_boxes(rng, count, whole=n < 5) for count in rng.integers(2, 6, 2))
 
 
 def _draw_lists(ax: Any, case: Case, got: Any, expected: Any) -> None:
@@ -91,6 +105,7 @@ EXERCISES: list[Exercise] = [
         intersection,
         _pairs,
         why="Two negative sides multiply to a positive area, so each side needs its own floor at 0.",
+        tolerance=1e-3,
         starter=lambda a, b: max(float(np.prod(_gaps(a, b))), 0),
         forbidden=TORCHVISION_IOUS,
         draw=draw_two_boxes,
@@ -159,7 +174,7 @@ EXERCISES: list[Exercise] = [
             "That counts the small box twice in the union.": 4 / 104,
             "That compares side lengths. IoU compares areas.": 0.2,
         },
-        tolerance=0.0005,
+        tolerance=1e-4,
     ),
     Function(
         "pairwise_iou",

@@ -8,8 +8,8 @@ import numpy as np
 import torch
 
 from detlab.checks.exercise import Case, Exercise, Function, Prediction
-from detlab.checks.iou import iou
-from detlab.checks.shared import draw_scored_boxes, random_boxes, random_scores, tensor
+from detlab.checks.iou import iou, pairwise_iou
+from detlab.checks.shared import clear_cases, clear_of, draw_scored_boxes, random_boxes, random_scores, tensor
 
 TORCHVISION_NMS = ["nms", "batched_nms"]
 _BOX_NUMBERS = {f"B{number}": number for number in range(1, 6)}
@@ -35,19 +35,20 @@ def _greedy(
 
 
 def nms(boxes: Any, scores: Any, threshold: float) -> torch.Tensor:
-    return _greedy(boxes, scores, threshold)
+    return _greedy(tensor(boxes), tensor(scores), threshold)
 
 
 def per_class_nms(boxes: Any, scores: Any, labels: Any, threshold: float) -> torch.Tensor:
-    return nms(boxes + 1000 * labels[:, None], scores, threshold)
+    boxes, scores, labels = tensor(boxes), tensor(scores), torch.as_tensor(labels)
+    return _best_first(_class_by_class(boxes, scores, labels, threshold, local=False), scores)
 
 
 def soften(scores: Any, overlaps: Any, sigma: float) -> torch.Tensor:
-    return scores * torch.exp(-(overlaps**2) / sigma)
+    return torch.as_tensor(scores) * torch.exp(-(torch.as_tensor(overlaps) ** 2) / sigma)
 
 
 def _class_by_class(boxes: Any, scores: Any, labels: Any, threshold: float, local: bool) -> torch.Tensor:
-    kept = []
+    kept = [torch.zeros(0, dtype=torch.int64)]
     for label in labels.unique():
         members = torch.where(labels == label)[0]
         chosen = nms(boxes[members], scores[members], threshold)
@@ -61,26 +62,47 @@ def _best_first(kept: torch.Tensor, scores: Any) -> torch.Tensor:
 
 def _scenes(rng: np.random.Generator) -> Iterator[Case]:
     yield tensor([]).reshape(0, 4), tensor([]), 0.5
+    yield from _fixed_scenes()
+    yield from _random_scenes(rng)
+
+
+def _fixed_scenes() -> Iterator[Case]:
+    pair, far = [[0, 0, 4, 4], [1, 0, 5, 4]], [[10, 0, 14, 4], [11, 0, 15, 4]]  # each has an IoU of 0.6
     yield tensor([[0, 0, 4, 4]]), tensor([0.3]), 0.5
-    yield tensor([[0, 0, 4, 4], [1, 0, 5, 4]]), tensor([0.6, 0.9]), 0.5
-    yield tensor([[0, 0, 4, 4], [6, 0, 9, 4]]), tensor([0.6, 0.9]), 0.5
+    yield from ((tensor(pair), tensor([0.6, 0.9]), threshold) for threshold in (0.5, 0.59, 0.61))
+    yield tensor([[0, 0, 4, 4], [6, 0, 9, 4]]), tensor([0.01, 0.9]), 0.5
     yield tensor([[0, 0, 2, 1], [0, 0, 1, 1]]), tensor([0.9, 0.8]), 0.5  # IoU equals the threshold
-    yield tensor([[0, 0, 4, 4], [1, 0, 5, 4], [2, 0, 6, 4]]), tensor([0.9, 0.8, 0.7]), 0.5  # a chain
-    for _ in range(40):
-        count = int(rng.integers(3, 12))
-        # Three decimals: no ratio of these small areas equals the threshold, so rounding decides nothing.
-        yield random_boxes(rng, count, 8), random_scores(rng, count), float(rng.choice([0.113, 0.237, 0.419]))
+    yield tensor([*pair, [2, 0, 6, 4]]), tensor([0.9, 0.8, 0.7]), 0.5  # a chain
+    yield tensor([*pair, *far]), tensor([0.6, 0.7, 0.9, 0.5]), 0.5  # the second winner has a round too
+    yield tensor([far[0], *pair]), tensor([0.5, 0.7, 0.9]), 0.5
+    yield tensor([*pair, *far]) / 16, tensor([0.2, 0.9, 0.4, 0.7]), 0.25  # fractions of a picture
+
+
+def _random_scenes(rng: np.random.Generator) -> Iterator[Case]:
+    def scene() -> Case:
+        count = int(rng.integers(3, 10))
+        return random_boxes(rng, count, 8), random_scores(rng, count), round(rng.uniform(0.1, 0.5), 2)
+
+    return clear_cases(12, scene, lambda boxes, _, threshold: clear_of(pairwise_iou(boxes, boxes), threshold))
 
 
 def _labelled_scenes(rng: np.random.Generator) -> Iterator[Case]:
-    for boxes, scores, threshold in _scenes(rng):
-        if len(boxes):
-            yield boxes, scores, torch.from_numpy(rng.integers(1, 3, len(boxes))), threshold
+    for boxes, scores, threshold in _fixed_scenes():
+        yield boxes, scores, torch.ones(len(boxes), dtype=torch.int64), threshold
+    pile = tensor([[0, 0, 4, 4], [1, 0, 5, 4], [0, 1, 4, 5], [0, 0, 4, 5]])
+    yield pile[:2], tensor([0.6, 0.9]), torch.tensor([1, 2]), 0.5
+    yield pile[:3], tensor([0.6, 0.9, 0.7]), torch.tensor([1, 1, 2]), 0.5
+    yield pile, tensor([0.6, 0.7, 0.9, 0.8]), torch.tensor([7, 0, 3, 7]), 0.5
+    yield pile * 1000, tensor([0.9, 0.7, 0.6, 0.8]), torch.tensor([2, 1, 2, 1]), 0.25  # in a large photo
+    for boxes, scores, threshold in _random_scenes(rng):
+        yield boxes, scores, torch.from_numpy(rng.choice([0, 1, 5], len(boxes))), threshold
 
 
 def _decays(rng: np.random.Generator) -> Iterator[Case]:
     yield tensor([0.8, 0.8]), tensor([0, 0.5]), 0.5
-    yield from ((random_scores(rng, 5), random_scores(rng, 5), sigma) for sigma in [0.1, 0.3, 0.5, 0.9] * 3)
+    yield tensor([0.3, 0.9, 0.02]), tensor([1, 0.1, 0.7]), 2.0
+    for count in range(3, 13):
+        yield random_scores(rng, count), random_scores(rng, count), round(rng.uniform(0.1, 1), 2)
 
 
 def _draw_decay(ax: Any, case: Case, got: Any, expected: Any) -> None:

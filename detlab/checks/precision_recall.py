@@ -8,8 +8,16 @@ import numpy as np
 import torch
 
 from detlab.checks.exercise import Case, Exercise, Function, Prediction
-from detlab.checks.iou import iou
-from detlab.checks.shared import draw_named, random_boxes, random_scores, tensor
+from detlab.checks.iou import iou, pairwise_iou
+from detlab.checks.shared import (
+    all_differ,
+    clear_cases,
+    clear_of,
+    draw_named,
+    random_boxes,
+    random_scores,
+    tensor,
+)
 
 
 def _match(
@@ -42,11 +50,11 @@ def _match(
 
 
 def match(boxes: Any, scores: Any, truth: Any, threshold: float) -> torch.Tensor:
-    return _match(boxes, scores, truth, threshold)
+    return _match(tensor(boxes), tensor(scores), tensor(truth), threshold)
 
 
 def precision_recall(hits: Any, n_truth: int) -> tuple[np.ndarray, np.ndarray]:
-    found = np.cumsum(hits)
+    found = np.asarray(hits).cumsum()
     return found / np.arange(1, len(found) + 1), found / n_truth
 
 
@@ -55,33 +63,47 @@ def envelope(precision: Any) -> np.ndarray:
 
 
 def average_precision(precision: Any, recall: Any) -> float:
-    return float(np.diff(recall, prepend=0) @ envelope(precision))
+    return float(np.diff(np.asarray(recall), prepend=0) @ envelope(precision))
 
 
 def _scenes(rng: np.random.Generator) -> Iterator[Case]:
     one, two = tensor([[0, 0, 4, 4]]), tensor([[0, 0, 10, 4], [2, 0, 12, 4]])
     yield tensor([[0, 0, 4, 4], [1, 0, 5, 4]]), tensor([0.6, 0.9]), one, 0.5  # a duplicate, listed first
-    yield tensor([[0, 0, 4, 2]]), tensor([0.9]), one, 0.5  # IoU equals the threshold
+    # The IoU equals the threshold. The boxes are large, so that in float32 an epsilon in the union is lost.
+    yield tensor([[0, 0, 40, 20]]), tensor([0.9]), 10 * one, 0.5
     yield tensor([[0, 0, 10, 4], [0, 0, 10, 5]]), tensor([0.9, 0.8]), two, 0.5  # needs its second choice
     yield tensor([[2, 0, 12, 4], [0, 0, 6, 4]]), tensor([0.9, 0.8]), two, 0.5  # the first fit is not the best
     yield tensor([[3, 0, 7, 4], [0, 0, 4, 4]]), tensor([0.9, 0.8]), one, 0.5  # a near miss comes first
     yield one, tensor([0.9]), one[:0], 0.5
     yield one[:0], tensor([]), one, 0.5
-    for _ in range(40):
-        truth, count = random_boxes(rng, int(rng.integers(1, 5)), whole=False), int(rng.integers(2, 8))
-        boxes = truth[rng.integers(len(truth), size=count)] + tensor(
-            rng.uniform(-0.45, 0.45, (count, 4)).round(2)
-        )
-        yield boxes, random_scores(rng, count), truth, float(rng.choice([0.3, 0.5, 0.75]))
+    for threshold in (0.3, 0.59, 0.61):  # the IoU is 0.6
+        yield tensor([[1, 0, 5, 4]]), tensor([0.02]), one, threshold
+    yield tensor([[2, 0, 6, 4]]), tensor([0.9]), one, 0.25
+    three = tensor([[0, 0, 4, 4], [1, 0, 5, 4], [9, 0, 12, 4]])
+    yield three, tensor([0.5, 0.9, 0.7]), three.flip(0)[[0, 2]], 0.5  # sorting twice does not unsort
+    yield three[[2, 0, 1]] / 16, tensor([0.8, 0.3, 0.6]), three[1:] / 16, 0.5  # fractions of a picture
+    yield from clear_cases(12, partial(_random_scene, rng), _has_no_ties)
+
+
+def _random_scene(rng: np.random.Generator) -> Case:
+    truth, count = random_boxes(rng, int(rng.integers(1, 5)), whole=False), int(rng.integers(2, 8))
+    errors = tensor(rng.uniform(-0.45, 0.45, (count, 4)).round(2))
+    boxes = truth[rng.integers(len(truth), size=count)] + errors
+    return boxes, random_scores(rng, count), truth, float(rng.choice([0.3, 0.5, 0.75]))
+
+
+def _has_no_ties(boxes: Any, scores: Any, truth: Any, threshold: float) -> bool:
+    table = pairwise_iou(boxes, truth).numpy()
+    return clear_of(table, threshold) and all(all_differ(row[row > threshold]) for row in table)
 
 
 def _rankings(rng: np.random.Generator) -> Iterator[Case]:
-    yield from [
-        (np.array([True, False, True]), 4),
-        (np.array([False, True, True]), 2),
-        (np.zeros(4, bool), 2),
-    ]
-    for _ in range(25):
+    yield np.array([True, False, True]), 4
+    yield np.array([False, True, True]), 2
+    yield np.zeros(4, bool), 2
+    yield np.array([1, 0, 0, 1, 1, 0, 0, 0, 1, 0], bool), 7  # the envelope has several steps
+    yield np.array([0, 0, 1, 0, 1, 1, 1], bool), 30
+    for _ in range(12):
         hits = rng.random(rng.integers(4, 14)) < 0.6
         yield hits, int(hits.sum() + rng.integers(1, 4))
 

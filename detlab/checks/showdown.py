@@ -9,6 +9,7 @@ from detlab.checks.exercise import Case, Exercise, Function
 
 
 def unbeaten(aps: Any, seconds: Any) -> np.ndarray:
+    aps, seconds = np.asarray(aps), np.asarray(seconds)
     return ~((aps > aps[:, None]) & (seconds < seconds[:, None])).any(1)
 
 
@@ -18,15 +19,23 @@ def most_disputed(errors: Any) -> int:
 
 def _fields(rng: np.random.Generator) -> Iterator[Case]:
     yield np.array([0.5, 0.9, 0.7]), np.array([1.0, 2, 3])
-    yield from ((rng.permutation(n) / 10, rng.permutation(n) + 1.0) for n in [4, 5, 6, 7, 8] * 3)
+    yield np.array([0.5, 0.5, 0.25]), np.array([2.0, 3, 4])  # equally accurate is not better
+    yield np.array([0.5, 0.75, 0.25]), np.array([2.0, 2, 4])  # nor is equally fast
+    yield np.array([0.5, 0.5, 0.75]), np.array([2.0, 2, 5])
+    yield (
+        np.array([0.6, 0.3, 0.9, 0.59, 0.7]),
+        np.array([0.2, 0.01, 30, 0.21, 0.5]),
+    )  # a compromise is unbeaten
+    yield from ((rng.permutation(n) / 10, rng.permutation(n) + 1.0) for n in [4, 5, 6, 7, 8] * 2)
 
 
 def _error_tables(rng: np.random.Generator) -> Iterator[Case]:
     yield (np.array([[5, 0, 1], [6, 3, 1]]),)
-    for photos in range(4, 18):
-        errors = rng.integers(0, 3, (3, photos)) + rng.integers(0, 9, photos)
-        errors[rng.integers(3), rng.integers(photos)] += 6
-        yield (errors,)
+    yield (np.array([[1, 5, 0, 7], [2, 2, 3, 4]]),)  # equal gaps
+    yield (np.array([[0, 9, 3], [0, 8, 1], [4, 9, 6], [4, 7, 3]]),)  # the widest gap, not the widest spread
+    yield (np.array([[12, 0], [20, 1], [15, 7]]),)
+    for photos in range(4, 16):
+        yield (rng.integers(0, 6, (photos % 4 + 2, photos)) + rng.integers(0, 9, photos),)
 
 
 EXERCISES: list[Exercise] = [

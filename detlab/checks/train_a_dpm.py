@@ -6,53 +6,98 @@ from typing import Any
 import numpy as np
 
 from detlab.checks.exercise import Case, Exercise, Function, Prediction
+from detlab.checks.shared import CLEARANCE, all_differ, clear_cases, random_box_array
 from detlab.dpm.initialisation import split_by_aspect
 
 
 def svm_objective(beta: Any, scores: Any, signs: Any, c: float) -> float:
+    beta, scores, signs = np.asarray(beta), np.asarray(scores), np.asarray(signs)
     return float(beta @ beta / 2 + c * np.maximum(0, 1 - signs * scores).sum())
 
 
 def narrow_half(boxes: Any) -> np.ndarray:
-    return split_by_aspect(boxes, 2)[0]
+    return split_by_aspect(np.asarray(boxes), 2)[0]
 
 
 def hard_negatives(scores: Any, overlaps: Any) -> np.ndarray:
-    return (scores > -1) & (overlaps < 0.5)
+    return (np.asarray(scores) > -1) & (np.asarray(overlaps) < 0.5)
 
 
 def latent_positive(scores: Any, overlaps: Any) -> int:
-    return int(np.where(overlaps >= 0.7, scores, -np.inf).argmax())
+    return int(np.where(np.asarray(overlaps) >= 0.7, scores, -np.inf).argmax())
 
 
 def place_part(energy: Any, side: int) -> tuple[int, int]:
-    covered = np.lib.stride_tricks.sliding_window_view(energy, (side, side)).sum((2, 3))
+    covered = _covered(energy, side)
     y, x = divmod(int(covered.argmax()), covered.shape[1])
     return x, y
 
 
+def _covered(energy: Any, side: int) -> np.ndarray:
+    """The energy under the square, for each top-left cell."""
+    return np.lib.stride_tricks.sliding_window_view(np.asarray(energy), (side, side)).sum((2, 3))
+
+
 def _examples(rng: np.random.Generator) -> Iterator[Case]:
     yield np.array([1.0, 2]), np.array([3.0, 0]), np.array([1, -1]), 2.0
-    for n in range(3, 18):
-        yield rng.normal(0, 1, 3).round(1), rng.normal(0, 2, n).round(1), rng.choice([-1, 1], n), 0.5
+    yield np.array([0.5, -1.5, 3]), np.array([0.25, -2, 1.5, -4, 1]), np.array([1, 1, -1, -1, 1]), 0.1
+    for count in range(3, 15):
+        beta, scores = rng.normal(0, 1, count % 4 + 2).round(1), rng.normal(0, 2, count).round(1)
+        yield beta, scores, rng.choice([-1, 1], count), round(rng.uniform(0.1, 3), 2)
 
 
 def _box_sets(rng: np.random.Generator) -> Iterator[Case]:
+    def box_set() -> Case:
+        return (random_box_array(rng, 2 * int(rng.integers(2, 7)), span=50, whole=False),)
+
     yield (np.array([[0.0, 0, 2, 1], [1, 0, 4, 9]]),)
-    for count in [4, 6, 8, 10] * 3:
-        corner, size = rng.uniform(0, 50, (2, count, 2)).round(1)
-        yield (np.hstack([corner, corner + size + 5]),)
+    yield (np.array([[9.0, 1, 10, 3], [0, 20, 6, 30], [30, 2, 33, 14], [5, 8, 13, 18]]),)  # all are upright
+    corners = np.array([[1, 40], [35, 2], [0, 0], [12, 25], [50, 9], [3, 18]])
+    sizes = np.array([[9, 2], [30, 20], [4, 1], [5, 4], [7, 1], [36, 12]])  # all are wide
+    yield (np.hstack([corners, corners + sizes]) / 100,)
+    yield from clear_cases(12, box_set, lambda b: all_differ((b[:, 2] - b[:, 0]) / (b[:, 3] - b[:, 1])))
 
 
-def _windows(rng: np.random.Generator) -> Iterator[Case]:
-    yield np.array([-2.0, -0.5, 3, -1.5]), np.array([0.9, 0.1, 0.6, 0.8])
-    for n in range(3, 25):
-        yield rng.normal(-1, 1.5, n + 1) + 1e-3, np.append(rng.uniform(0, 1, n), 0.75)
+def _negatives(rng: np.random.Generator) -> Iterator[Case]:
+    yield np.array([-2.0, -0.5, 3, 0.5]), np.array([0.2, 0.1, 0.6, 0.3])
+    yield np.array([-1.01, -1, -0.99, -1, 6]), np.array([0.1, 0.2, 0.3, 0, 0])  # around the margin, and on it
+    yield np.array([0.5, 0.5, 0.5, -3, 2]), np.array([0.49, 0.5, 0.51, 0.9, 1])  # likewise for the IoU
+    yield from ((rng.normal(-1, 1.5, n).round(2), rng.random(n).round(2)) for n in range(5, 17))
+
+
+def _positives(rng: np.random.Generator) -> Iterator[Case]:
+    def windows() -> Case:
+        count = int(rng.integers(5, 16))
+        return rng.normal(-1, 1.5, count).round(2), rng.uniform(0.3, 1, count).round(2)
+
+    yield np.array([-2.0, -0.5, -1.5]), np.array([0.9, 0.1, 0.8])
+    yield np.array([1.0, 2, 3, 0]), np.array([0.9, 0.7, 0.69, 0.2])  # the best one has an IoU of just 0.7
+    yield np.array([9.0, -30, -25, -40]), np.array([0.5, 0.75, 1, 0.8])
+    yield np.array([0.5, -3, 0.4, 0.2]), np.array([0.71, 0.8, 0.95, 0])
+    yield (
+        np.array([-0.5, 0.5, -0.25, -2]),
+        np.array([0.1, 0.6, 0.3, 0.8]),
+    )  # the only one allowed is the worst
+    yield from clear_cases(12, windows, lambda scores, overlaps: all_differ(scores) and overlaps.max() > 0.7)
 
 
 def _energies(rng: np.random.Generator) -> Iterator[Case]:
+    def energies() -> Case:
+        return rng.uniform(0, 9, rng.integers(4, 9, 2)).round(1), int(rng.integers(2, 5))
+
+    def has_one_best(energy: np.ndarray, side: int) -> bool:
+        covered = _covered(energy, side)
+        return np.count_nonzero(covered > covered.max() - CLEARANCE) == 1
+
     yield np.array([[3.0, 0, 2, 2], [0, 0, 2, 2]]), 2
-    yield from ((rng.uniform(0, 9, (rows, 7)).round(3), 2 + rows % 2) for rows in range(4, 16))
+    yield np.array([[1.0, 0, 0, 2], [0, 2, 1, 0], [3, 0, 1, 4]]), 1
+    yield np.array([[7.0, 0, 0], [0, 0, 0], [0, 2, 2], [0, 2, 2]]), 2  # in the last row and column
+    yield np.array([[3.0, 3, 0, 0], [3, 3, 1, 0], [0, 1, 5, 1], [0, 0, 2, 3]]), 2  # in the first
+    slope = np.array(
+        [[0, 1, 2, 1, 0, 0], [0, 2, 1, 3, 1, 0], [1, 2, 0, 1, 4, 0], [0, 0, 3, 2, 1, 1], [8, 0, 0, 0, 0, 2]]
+    )
+    yield slope / 100, 3
+    yield from clear_cases(10, energies, has_one_best)
 
 
 def _draw_windows(ax: Any, case: Case, got: Any, expected: Any) -> None:
@@ -121,26 +166,29 @@ EXERCISES: list[Exercise] = [
     Function(
         "hard_negatives",
         hard_negatives,
-        _windows,
-        why="A negative costs something from -1 up, although it is no false alarm until 0.",
+        _negatives,
+        why="A negative costs something above -1, although it is no false alarm until 0.",
         draw=_draw_windows,
         mistakes={
             "It takes only scores above 0. The hinge starts at -1.": lambda s, o: hard_negatives(s - 1, o),
             "It takes windows on the objects too, which would teach the model to miss them.": lambda s, o: (
                 s > -1
             ),
+            "A score of exactly -1 is on the margin, and has no loss.": lambda s, o: (s >= -1) & (o < 0.5),
+            "An IoU of exactly 0.5 is not below 0.5.": lambda s, o: (s > -1) & (o <= 0.5),
             "These are the easy negatives.": lambda s, o: (s <= -1) & (o < 0.5),
         },
     ),
     Function(
         "latent_positive",
         latent_positive,
-        _windows,
+        _positives,
         why="Multiplying by a mask gives 0, and 0 beats every negative score.",
         starter=lambda s, o: np.argmax(s * (o >= 0.7)),
         draw=_draw_windows,
         mistakes={
             "It picks the best overlap. The model should choose, by its score.": lambda s, o: np.argmax(o),
+            "An IoU of exactly 0.7 is allowed too.": lambda s, o: np.where(o > 0.7, s, -np.inf).argmax(),
             "That is a position among the allowed windows, not among all.": lambda s, o: np.argmax(
                 s[o >= 0.7]
             ),

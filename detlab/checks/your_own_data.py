@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from detlab.checks.exercise import Case, Exercise, Function, Prediction
-from detlab.checks.shared import random_box
+from detlab.checks.shared import clear_cases, clear_of, random_box_array
 from detlab.finetune.views import crop_boxes
 
 
@@ -15,27 +15,60 @@ def held_out(image_of_box: Any, held_images: Any) -> np.ndarray:
 
 
 def visible_boxes(boxes: Any, window: Any) -> np.ndarray:
-    seen, kept = crop_boxes(boxes, window)
+    seen, kept = crop_boxes(np.asarray(boxes), np.asarray(window))
     return seen[kept]
 
 
 def anchor_ratios(boxes: Any) -> np.ndarray:
+    boxes = np.asarray(boxes)
     return np.quantile((boxes[:, 3] - boxes[:, 1]) / (boxes[:, 2] - boxes[:, 0]), [0.1, 0.5, 0.9])
 
 
-def _boxes(rng: np.random.Generator, count: int) -> np.ndarray:
-    return np.array([random_box(rng, 20, whole=False) for _ in range(count)])
+def _shapes(rng: np.random.Generator) -> Iterator[Case]:
+    """With 11, 21 or 41 boxes each quantile falls on a box, so the way of interpolating does not matter."""
+    widths, heights = np.array([[4, 1, 8, 2, 5, 10, 2, 4, 1, 5, 2], [3, 9, 1, 3, 2, 2, 8, 4, 6, 15, 5]])
+    corners = np.arange(22.0).reshape(11, 2)
+    yield (np.hstack([corners, corners + np.column_stack([widths, heights])]),)
+    yield (np.array([[0.1, 0.2, 0.1 + n / 25, 0.9 - n % 4 / 10] for n in range(1, 22)]),)
+    yield from ((random_box_array(rng, count, 20, whole=False),) for count in [11, 21, 41] * 2)
 
 
 def _splits(rng: np.random.Generator) -> Iterator[Case]:
     yield np.array([0, 0, 1, 2]), np.array([0, 2])
-    yield from ((np.sort(rng.integers(0, 5, n)), rng.choice(5, 2, replace=False)) for n in range(6, 18))
+    yield np.array([1, 3, 3, 0, 1]), np.array([3])
+    yield (
+        np.array([40, 7, 12, 7, 3, 40, 25]),
+        np.array([25, 99, 7, 3]),
+    )  # unsorted, and one photo has no boxes
+    yield from ((rng.integers(0, 8, n), rng.choice(8, n % 4 + 1, replace=False)) for n in range(6, 18))
 
 
 def _crops(rng: np.random.Generator) -> Iterator[Case]:
-    yield np.array([[0.0, 2, 8, 6], [11, 2, 21, 6]]), np.array([2.0, 1, 12, 9])
-    for count in range(2, 16):
-        yield np.vstack([_boxes(rng, count), [9, 9, 14, 15]]), np.array([*rng.integers(1, 9, 2), 24, 22.0])
+    def crop() -> Case:
+        window = np.concatenate([rng.integers(1, 9, 2), rng.integers(18, 30, 2)]).astype(float)
+        return random_box_array(rng, int(rng.integers(3, 10)), 20, whole=False), window
+
+    def is_clear(boxes: np.ndarray, window: np.ndarray) -> bool:
+        before, after = ((b[:, 2:] - b[:, :2]).prod(1) for b in (boxes, crop_boxes(boxes, window)[0]))
+        return clear_of(after / before, 0.4)
+
+    window = np.array([2.0, 1, 12, 21])
+    yield np.array([[0.0, 2, 8, 6], [11, 2, 21, 6]]), window
+    yield (
+        np.array([[8.0, 2, 18, 12], [8.125, 2, 18.125, 12]]),
+        window,
+    )  # exactly 40% is left, and a little less
+    yield (
+        np.array([[15.0, 24, 17, 26], [4, 5, 6, 9]]),
+        window,
+    )  # past a corner: two negative sides make no area
+    yield np.array([[14.0, 3, 18, 9], [3, 25, 8, 30]]), window  # nothing is left
+    yield (
+        np.array([[7.0, 16, 17, 26], [4, 15, 9, 24], [3, -1, 7, 8]]),
+        window,
+    )  # half of each side is a quarter
+    yield np.array([[0, 0, 14, 22], [5.25, 6, 5.75, 6.5], [-20, -20, 40, 40]]), window  # large and tiny
+    yield from clear_cases(12, crop, is_clear)
 
 
 EXERCISES: list[Exercise] = [
@@ -60,6 +93,9 @@ EXERCISES: list[Exercise] = [
                 lambda boxes, window: visible_boxes(boxes, window) + np.tile(window[:2], 2)
             ),
             "It keeps boxes of which too little is left.": lambda boxes, window: crop_boxes(boxes, window)[0],
+            "A box with exactly 40% left is kept.": (
+                lambda boxes, window: visible_boxes(boxes, window + [0, 0, -1e-9, 0])
+            ),
             "The boxes stick out of the window. Clip them.": (
                 lambda boxes, window: boxes[crop_boxes(boxes, window)[1]] - np.tile(window[:2], 2)
             ),
@@ -68,7 +104,7 @@ EXERCISES: list[Exercise] = [
     Function(
         "anchor_ratios",
         anchor_ratios,
-        lambda rng: ((_boxes(rng, count),) for count in range(2, 14)),
+        _shapes,
         why="Anchors that start near the true shapes leave less to learn.",
         mistakes={
             "That is width / height. torchvision wants height / width.": lambda b: anchor_ratios(

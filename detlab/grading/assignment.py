@@ -20,12 +20,19 @@ class Task(NamedTuple):
     name: str
     variable: str  # that holds the answer
     points: float
+    heading: str  # as the notebook has it, such as "Try it yourself 3"
 
 
 class Assignment(NamedTuple):
     path: Path
     tasks: list[Task]
     private: Callable[[str], Sequence[Exercise]] | None  # from a student's id to the checks
+
+    def is_private(self, name: str, student_id: str) -> bool:
+        """Whether its check is the instructor's, which students cannot run."""
+        return self.private is not None and any(
+            exercise.name == name for exercise in self.private(student_id)
+        )
 
     def exercise(self, name: str, student_id: str) -> Exercise:
         own = {exercise.name: exercise for exercise in self.private(student_id)} if self.private else {}
@@ -47,11 +54,18 @@ def load_assignment(lesson: str) -> Assignment:
         raise CourseError(f"{path} is no valid nbgrader assignment: {error.message}") from error
     checks = {cell.metadata.nbgrader.grade_id: cell for cell in notebook.cells if is_grade(cell)}
     tasks = []
-    for name in (cell.metadata.nbgrader.grade_id for cell in notebook.cells if is_solution(cell)):
+    heading = ""
+    for cell in notebook.cells:
+        if cell.cell_type == "markdown":
+            headings = re.findall(r"^(?:#{2,6} +(.+)|\*\*(\d+)\.?\*\*)", cell.source, re.MULTILINE)
+            heading = next((title or f"Task {number}" for title, number in reversed(headings)), heading)
+        if not is_solution(cell):
+            continue
+        name = cell.metadata.nbgrader.grade_id
         if (check := checks.get(f"check-{name}")) is None:
             raise CourseError(f"{path}: the answer {name!r} needs a graded cell with the id check-{name}.")
         call = re.search(r"helpers\.check\([^,]+,\s*(\w+)", check.source)
-        tasks.append(Task(name, call[1] if call else name, check.metadata.nbgrader.points))
+        tasks.append(Task(name, call[1] if call else name, check.metadata.nbgrader.points, heading))
     if not tasks:
         raise CourseError(f"{path} has no answer cells.")
     module = path.with_suffix(".py")

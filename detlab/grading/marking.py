@@ -1,34 +1,36 @@
-"""From one notebook to a mark for each exercise."""
+"""From one notebook to a mark for each exercise.
 
-import builtins
-import json
+First every answer meets the cases of the notebook's own check, so that marking sees what the student saw, and feedback
+can quote a crash. Only then do those that passed meet the hidden cases, of which no message comes back.
+"""
+
+import marshal
+import re
+from dataclasses import replace
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import numpy as np
-
-from detlab.checks.exercise import Case, Exercise, Function
-from detlab.checks.result import Result
-from detlab.checks.running import Attempt, Outcome, Shortcut, TooSlow
+from detlab.checks import stand_in_note
+from detlab.checks.engine.result import Result
+from detlab.checks.engine.running import Crash, Rules
+from detlab.checks.engine.values import Case
+from detlab.checks.exercise import Exercise, Function
 from detlab.errors import CourseError
-from detlab.grading.answers import Script
 from detlab.grading.assignment import Assignment, Task
-from detlab.grading.sandbox import Sandbox, Stopped
+from detlab.grading.jobs import Job
+from detlab.grading.judging import judge_reply
+from detlab.grading.sandbox import Sandbox, Stopped, Worker
+from detlab.grading.script import ANSWER, Script, Version
 
-# Failures that may be the marker's limits and not the student's mistake.
-_DOUBTFUL = {
-    "TooSlow": "a call did not end in time",
-    "MemoryError": "it ran out of memory",
-    "NameError": "it uses a name that is not defined before its check",
-    "ModuleNotFoundError": "it imports something that marking does not provide",
-    "ImportError": "it imports something that marking does not provide",
-}
+PUBLIC_SEED = 0
+GUESSES = 2  # versions of a private exercise's answer that are tried, since its student cannot see its check
 
 
 class Mark(NamedTuple):
     points: float | None  # None: a person must decide
-    verdict: Result | None
+    verdict: Result | None  # without its evidence, which shows a case
     doubts: list[str]
+    crash: Crash | None = None
 
 
 class Marked(NamedTuple):
@@ -38,16 +40,21 @@ class Marked(NamedTuple):
 
 
 class Marker:
+    """Marks any number of notebooks for one assignment, each in a process of its own."""
+
     def __init__(self, assignment: Assignment, sandbox: Sandbox, seed: int) -> None:
         self.assignment, self.sandbox, self.seed = assignment, sandbox, seed
         self.question = cache(self._question)
-        self.is_personal = Script(assignment.path.read_bytes()).literal("STUDENT_ID") is not None
+        solution = Script(assignment.path.read_bytes())
+        self.is_personal = solution.literal("STUDENT_ID") is not None
+        answer_cells = {task.name for task in assignment.tasks}
+        self.given = {s.source for s in solution.statements if solution.ids[s.cell] not in answer_cells}
 
     def require_sound_solution(self) -> None:
         """If the solution itself cannot earn full marks here, no student's marks would mean anything."""
         marked = self.mark(self.assignment.path.read_bytes())
         for name, mark in marked.marks.items():
-            if not (mark.verdict and mark.verdict.passed):
+            if not mark.points and not (mark.verdict and mark.verdict.passed):
                 cause = "; ".join(mark.doubts) or (mark.verdict.diagnosis if mark.verdict is not None else "")
                 raise CourseError(
                     f"Nothing was marked, since {self.assignment.path} itself fails {name}: {cause}"
@@ -56,74 +63,143 @@ class Marker:
             raise CourseError(f"Nothing was marked. {self.assignment.path}: {marked.doubts[0]}.")
 
     def mark(self, content: bytes) -> Marked:
-        script, tasks = Script(content), self.assignment.tasks
-        answers = {task: script.answer(task.name, task.variable) for task in tasks}
-        has_others = any(script.ids) and not any(task.name in script.ids for task in tasks)
-        if has_others or all(answer.code is None for answer in answers.values()):
+        script = Script(content)
+        if not self._is_this_assignment(script):
             return Marked({}, [f"it does not look like {self.assignment.path.stem}: is it the wrong lesson?"])
         student_id = str(script.literal("STUDENT_ID") or "")[:200] if self.is_personal else ""
         doubts = ["STUDENT_ID is not filled in"] if self.is_personal and not student_id.strip() else []
+        with Worker(self.sandbox) as worker:
+            return Marked(_Submission(self, script, student_id, worker).marks(), doubts, student_id)
 
-        runnable, jobs = [task for task in tasks if answers[task].code is not None], []
-        for task in runnable:
-            exercise, cases = self.question(task.name, student_id)
-            question = (cases, exercise.forbidden, exercise.also) if isinstance(exercise, Function) else None
-            jobs.append((answers[task].code, task.variable, question))
-        replies = dict(zip(runnable, self.sandbox.run(jobs)))
-        marks = {}
-        for task, answer in answers.items():
-            mark = self._judge(task, student_id, replies[task]) if task in replies else Mark(None, None, [])
-            marks[task.name] = mark._replace(doubts=answer.doubts + mark.doubts)
-        return Marked(marks, doubts, student_id)
-
-    def _question(self, name: str, student_id: str) -> tuple[Exercise, list[Case]]:
+    def _question(self, name: str, student_id: str, seed: int) -> tuple[Exercise, list[Case]]:
         exercise = self.assignment.exercise(name, student_id)
-        return exercise, exercise.drawn_cases(self.seed) if isinstance(exercise, Function) else []
+        return exercise, exercise.drawn_cases(seed) if isinstance(exercise, Function) else []
 
-    def _judge(self, task: Task, student_id: str, line: bytes | Stopped) -> Mark:
-        if isinstance(line, Stopped):
-            return Mark(None, None, [str(line)])
-        exercise, cases = self.question(task.name, student_id)
-        try:  # the reply comes from the student's process, so it may be anything
-            reply = json.loads(line)
-            raised = type(_error(reply["raised"], True)).__name__ if "raised" in reply else ""
-            outcomes = [_outcome(**outcome) for outcome in reply.get("outcomes", [])]
-            if reply["kind"] == "missing":
-                cause = f"raised {raised}" if raised else f"does not define `{task.variable}`"
-                return Mark(None, None, [f"its code {cause}"])
-            if reply["kind"] == "function" and isinstance(exercise, Function):
-                if len(outcomes) != len(cases) and not isinstance(outcomes[-1].error, Shortcut | TooSlow):
-                    raise ValueError("cases are missing")
-                verdict = exercise.judge(cases, Attempt(outcomes, reply["meets_demand"] is True))
-            else:
-                verdict = exercise.check(... if reply["kind"] == "open" else reply["value"])
-        except (ValueError, TypeError, LookupError, AttributeError, RecursionError, OverflowError):
-            return Mark(None, None, ["its process sent something that is no result"])
-        if verdict.passed:
-            return Mark(
-                task.points, verdict, [f"its code raised {raised}"] if raised == "MemoryError" else []
+    def _is_this_assignment(self, script: Script) -> bool:
+        """Cell metadata tells. Where it is lost, the checks or the answers' names do."""
+        tasks, code = self.assignment.tasks, "\n".join(script.sources)
+        if any(script.ids) and any(task.name in script.ids for task in tasks):
+            return True
+        if checked := set(re.findall(r"""\bcheck\(\s*["'](\w+)["']""", code)):
+            return any(task.name in checked for task in tasks)
+        defined = {name for statement in script.statements for name in statement.binds}
+        return not any(script.ids) and any(task.variable in defined for task in tasks)
+
+
+class _Submission:
+    """The marking of one notebook. What is known of its earlier answers decides how the later ones are run."""
+
+    def __init__(self, marker: Marker, script: Script, student_id: str, worker: Worker) -> None:
+        self.marker, self.script, self.student_id, self.worker = marker, script, student_id, worker
+        self._marks: dict[Task, Mark] = {}
+        self._passing: dict[Task, Version] = {}
+        self._sent: set[Task] = set()  # those whose right version the process has seen
+
+    def marks(self) -> dict[str, Mark]:
+        for task in self.marker.assignment.tasks:
+            self._marks[task], version = self._on_public_cases(task)
+            if version and isinstance(self._exercise(task), Function):
+                self._passing[task] = version
+        for task, version in list(self._passing.items()):
+            if task in self._sent:  # the process could have kept the right version
+                self.worker.stop()
+                self._sent.clear()
+            mark = self._with_right_earlier_answers(task, version, self.marker.seed)
+            self._marks[task] = mark._replace(crash=mark.crash and replace(mark.crash, message=""))
+            if not mark.verdict:
+                del self._passing[task]
+        return {task.name: mark for task, mark in self._marks.items()}
+
+    def _exercise(self, task: Task) -> Exercise:
+        return self.marker.question(task.name, self.student_id, PUBLIC_SEED)[0]
+
+    def _on_public_cases(self, task: Task) -> tuple[Mark, Version | None]:
+        """The first version that passes; or else the mark of the latest one that was attempted."""
+        is_private = self.marker.assignment.is_private(task.name, self.student_id)
+        versions = self.script.versions(task.name, task.variable, self.marker.given)
+        failures = []
+        for version in versions[:GUESSES] if is_private else versions:
+            mark = self._with_right_earlier_answers(task, version, PUBLIC_SEED)
+            if mark.verdict and mark.verdict.passed:
+                return mark, version
+            failures.append(mark)
+
+        names = {task.variable, *versions[0].names}
+        earlier = {other.variable for other in self._marks}  # their stand-ins serve
+        if error := self.script.syntax_error_about(task.name, names - earlier):
+            return Mark(None, None, ["its cell has a syntax error"], error), None
+        attempted = (
+            mark for mark in failures if mark.verdict is None or mark.verdict.status != "not attempted"
+        )
+        mark = next(attempted, failures[0])
+        doubts = list(dict.fromkeys(doubt for failure in failures for doubt in failure.doubts))
+        if mark.verdict is not None and mark.verdict.status == "not attempted" and self._is_in_text(task):
+            doubts.append("an answer seems to stand in a text cell")
+        crash = mark.crash
+        if crash and is_private:  # its first cases are hidden too
+            crash = replace(crash, message=re.sub(r"\d+", "…", crash.message))
+        return Mark(None if doubts else 0, mark.verdict, doubts, crash), None
+
+    def _with_right_earlier_answers(self, task: Task, version: Version, seed: int) -> Mark:
+        """As the notebook's check does: as it stands, and if that fails, with stand-ins for what it builds on."""
+        used = [other for other in self._earlier(task) if other.variable in version.names]
+        failing = [other for other in used if other not in self._passing]
+        mark = self._run(task, version, seed, failing, replaces_earlier=False)
+        replaced = [other for other in used if not self._passes_in(other, version)]
+        if mark.verdict or not replaced:
+            return mark
+        mark = self._run(task, version, seed, replaced, replaces_earlier=True)
+        if mark.verdict is None:
+            return mark
+        note = stand_in_note([other.name for other in replaced])
+        return mark._replace(verdict=replace(mark.verdict, diagnosis=f"{mark.verdict.diagnosis} {note}"))
+
+    def _run(
+        self, task: Task, version: Version, seed: int, replaced: list[Task], replaces_earlier: bool
+    ) -> Mark:
+        exercise, cases = self.marker.question(task.name, self.student_id, seed)
+        stand_ins, adapters = {}, {}
+        for other in self._earlier(task):
+            earlier, verdict = self._exercise(other), self._marks[other].verdict
+            if other in replaced and isinstance(earlier, Function):
+                stand_ins[other.variable] = earlier.reference
+                self._sent.add(other)
+            elif verdict and verdict.adapter:
+                adapters[other.name] = verdict.adapter
+        job = Job(
+            [marshal.dumps(statement.code) for statement in version.statements],
+            ANSWER,
+            cases if isinstance(exercise, Function) else None,
+            exercise.rules if isinstance(exercise, Function) else Rules(),
+            stand_ins,
+            adapters,
+            replaces_earlier,
+        )
+        try:
+            verdict, doubts, crash = judge_reply(self.worker.run(job), exercise, cases)
+        except Stopped as reason:
+            return Mark(None, None, [str(reason)])
+        if verdict is None:
+            is_defined = any(task.variable in statement.binds for statement in version.statements)
+            doubts = (
+                doubts if is_defined and doubts else [f"`{task.variable}` is not defined before its check"]
             )
-        errors = {type(outcome.error).__name__ for outcome in outcomes}
-        doubts = sorted({_DOUBTFUL[name] for name in errors & _DOUBTFUL.keys()})
-        if raised and verdict.status != "not attempted":
-            doubts.append(f"the code around it raised {raised}")
-        # The evidence is left behind: it shows a hidden case.
-        return Mark(None if doubts else 0, Result(verdict.status, verdict.diagnosis), doubts)
+            return Mark(None, None, doubts, self.script.placed(crash) if crash and is_defined else None)
+        if not verdict.passed and version.has_hidden_code:
+            doubts.append("it uses `exec` or a magic whose effect marking cannot follow")
+        points = task.points if verdict.passed else None if doubts else 0
+        shown = Result(verdict.status, verdict.diagnosis, adapter=verdict.adapter)
+        return Mark(points, shown, doubts, crash and self.script.placed(crash))
 
+    def _earlier(self, task: Task) -> list[Task]:
+        tasks = self.marker.assignment.tasks
+        return [other for other in tasks[: tasks.index(task)] if isinstance(self._exercise(other), Function)]
 
-def _outcome(
-    value: Any, shape: Any, is_none: bool, error: str | None, has_message: bool, changed_input: bool
-) -> Outcome:
-    numbers = None if value is None else np.array(value, float).reshape(shape)
-    returned = None if is_none else object() if numbers is None else numbers
-    return Outcome(returned, numbers, _error(error, has_message) if error else None, bool(changed_input))
+    def _passes_in(self, task: Task, version: Version) -> bool:
+        """An answer may have passed in one cell, and its name mean another function by now."""
+        passed = self._passing[task].definition(task.variable) if task in self._passing else None
+        return passed is not None and passed is version.definition(task.variable)
 
-
-def _error(name: str, has_message: bool) -> BaseException:
-    """Only a well-known type comes back. A message or a made-up name could carry hidden cases into the feedback."""
-    if name == "Shortcut":
-        return Shortcut("a library function")
-    kind = TooSlow if name == "TooSlow" else getattr(builtins, name, None)
-    if not (isinstance(kind, type) and issubclass(kind, BaseException)) or "Group" in name:
-        kind = Exception
-    return kind.__new__(kind, *[""] * bool(has_message))
+    def _is_in_text(self, task: Task) -> bool:
+        definition = re.compile(rf"^(def {task.variable}\(|{task.variable} = )", re.MULTILINE)
+        return any(map(definition.search, self.script.texts))

@@ -1,33 +1,28 @@
-"""Running other people's code: confined by bubblewrap, with limits on time, memory and output."""
+"""Running other people's code: in a confined process, with limits on time, memory and output."""
 
+import compileall
 import os
-import pickle
 import shutil
-import site
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from queue import Empty, Queue
-from tempfile import TemporaryDirectory, TemporaryFile
+from tempfile import TemporaryDirectory
 from threading import Thread
-from typing import IO, Any
+from typing import IO
 
+import cloudpickle
 import psutil
 
-from detlab.errors import CourseError
+from detlab.grading.confinement import confining_command, site_folders
+from detlab.grading.jobs import Job
 from detlab.paths import DATA
 
-START_SECONDS, MEMORY_BYTES, MAX_PROCESSES = 120, 2 * 2**30, 20
-MAX_REPLY_BYTES, MAX_DISK_BYTES = 2**24, 2**27
+START_SECONDS, MEMORY_BYTES, MAX_PROCESSES, MAX_REPLY_BYTES = 120, 2 * 2**30, 20, 2**24
 _PACKAGE = Path(__file__).parents[1]
-_NO_SANDBOX = (
-    "Submissions are other people's code, and there is no sandbox to run them in ({cause}). On Linux, install "
-    "bubblewrap (`sudo apt install bubblewrap`). On Windows, mark inside WSL 2; on macOS, inside a Linux virtual "
-    "machine such as Lima's. To run them anyway, with access to all your files and the network, pass --no-sandbox."
-)
 
 
 class Stopped(Exception):
@@ -40,66 +35,91 @@ class Sandbox:
     def __init__(self, stage: Path, confined: bool, seconds: float, private: Sequence[Path] = ()) -> None:
         self.stage, self.seconds = stage, seconds
         _copy_course_without_answers(stage)
-        self.prefix = _bubblewrap(stage, private) if confined else []
-        if confined:
-            trial = subprocess.run([*self.prefix, sys.executable, "-c", ""], capture_output=True, text=True)
-            if trial.returncode:
-                raise CourseError(_NO_SANDBOX.format(cause=trial.stderr.strip()))
-
-    def run(self, jobs: list[Any]) -> list[bytes | Stopped]:
-        """A reply for each job. After one that stops its process, a new process takes the rest."""
-        replies: list[bytes | Stopped] = []
-        while len(replies) < len(jobs):
-            with self._worker(jobs[len(replies) :]) as (process, lines):
-                try:
-                    _wait(process, lines, START_SECONDS)
-                    while len(replies) < len(jobs):
-                        replies.append(_wait(process, lines, self.seconds))
-                except Stopped as reason:
-                    replies.append(reason)
-        return replies
-
-    @contextmanager
-    def _worker(self, jobs: list[Any]) -> Iterator[tuple[psutil.Popen, "Queue[bytes]"]]:
-        with TemporaryDirectory(ignore_cleanup_errors=True) as folder, TemporaryFile() as questions:
-            pickle.dump((jobs, MEMORY_BYTES), questions)
-            questions.seek(0)
-            home = "/tmp" if self.prefix else folder
-            environment = dict.fromkeys(["HOME", "USERPROFILE", "TMPDIR", "TEMP"], home)
-            environment |= dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "PYTHONUTF8"], "1")
-            environment |= {name: os.environ[name] for name in ["SYSTEMROOT"] if name in os.environ}
-            paths = [str(self.stage), *_site_folders()]
-            environment |= {
-                "PYTHONPATH": os.pathsep.join(paths),
-                "MPLBACKEND": "agg",
-                "CUDA_VISIBLE_DEVICES": "",
-            }
-            process = psutil.Popen(
-                [*self.prefix, sys.executable, "-m", "detlab.worker"],
-                stdin=questions, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, cwd=folder, env=environment,
-            )  # fmt: skip
-            lines: Queue[bytes] = Queue()
-            Thread(target=_read_lines, args=(process.stdout, lines, len(jobs) + 1), daemon=True).start()
-            try:
-                yield process, lines
-            finally:
-                for member in _family(process):
-                    with suppress(psutil.Error):
-                        member.kill()
-                process.wait()
+        self.prefix = confining_command(stage, private) if confined else []
 
 
-def _wait(process: psutil.Popen, lines: "Queue[bytes]", seconds: float) -> bytes:
+class Worker:
+    """The process for one submission. After a job that stops it, a new one takes the next."""
+
+    def __init__(self, sandbox: Sandbox) -> None:
+        self._sandbox, self._cleanup = sandbox, ExitStack()
+        self._process: psutil.Popen | None = None
+
+    def __enter__(self) -> "Worker":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def run(self, job: Job) -> bytes:
+        """The reply, or Stopped. A job is sent only now, so that no earlier one can read its cases or stand-ins."""
+        message = _pickled(job)
+        try:
+            process = self._process or self._start()
+            Thread(target=_write, args=(process.stdin, message), daemon=True).start()
+            return _reply(process, self._sandbox.seconds)
+        except Stopped:
+            self.stop()
+            raise
+
+    def _start(self) -> psutil.Popen:
+        folder = self._cleanup.enter_context(TemporaryDirectory(ignore_cleanup_errors=True))
+        prefix = self._sandbox.prefix
+        environment = dict.fromkeys(["HOME", "USERPROFILE", "TMPDIR", "TEMP"], "/tmp" if prefix else folder)
+        environment |= dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "PYTHONUTF8"], "1")
+        environment |= {name: os.environ[name] for name in ["SYSTEMROOT"] if name in os.environ}
+        environment |= {"MPLBACKEND": "agg", "CUDA_VISIBLE_DEVICES": ""}
+        environment["PYTHONPATH"] = os.pathsep.join([str(self._sandbox.stage), *site_folders()])
+        self._process = psutil.Popen(
+            [*prefix, sys.executable, "-m", "detlab.grading.worker", str(2 * MEMORY_BYTES)],
+            stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, cwd=folder, env=environment,
+        )  # fmt: skip
+        _reply(self._process, START_SECONDS)
+        return self._process
+
+    def stop(self) -> None:
+        """The next job gets a new process."""
+        if process := self._process:
+            for member in _family(process):
+                with suppress(psutil.Error):
+                    member.kill()
+            process.wait()
+            for stream in (process.stdin, process.stdout):  # closing waits for a thread that still uses it
+                Thread(target=_close, args=(stream,), daemon=True).start()
+        self._process = None
+        self._cleanup.close()
+
+
+def _pickled(job: Job) -> bytes:
+    """The sandbox cannot import the files that hold the stand-ins, so those travel as code."""
+    for name, module in list(sys.modules.items()):
+        if name.startswith("detlab.checks.") and not name.startswith("detlab.checks.engine"):
+            cloudpickle.register_pickle_by_value(module)
+    return cloudpickle.dumps(job)
+
+
+def _write(stream: IO[bytes], message: bytes) -> None:
+    with suppress(OSError, ValueError):
+        stream.write(message)
+        stream.flush()
+
+
+def _close(stream: IO[bytes]) -> None:
+    with suppress(OSError):
+        stream.close()
+
+
+def _reply(process: psutil.Popen, seconds: float) -> bytes:
+    lines: Queue[bytes] = Queue()
+    Thread(target=lambda: lines.put(process.stdout.readline(MAX_REPLY_BYTES)), daemon=True).start()
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
         with suppress(Empty):
             line = lines.get(timeout=0.1)
+            if len(line) == MAX_REPLY_BYTES:
+                raise Stopped("it wrote too much output")
             if not line.endswith(b"\n"):
-                raise Stopped(
-                    "it wrote too much output"
-                    if len(line) == MAX_REPLY_BYTES
-                    else "Python died while running it"
-                )
+                raise Stopped("Python died while running it")
             return line
         family = _family(process)
         if len(family) > MAX_PROCESSES:
@@ -110,59 +130,20 @@ def _wait(process: psutil.Popen, lines: "Queue[bytes]", seconds: float) -> bytes
     raise Stopped(f"it was still running after {seconds:g} seconds")
 
 
-def _read_lines(stream: IO[bytes], lines: "Queue[bytes]", count: int) -> None:
-    with stream:
-        for _ in range(count):
-            lines.put(stream.readline(MAX_REPLY_BYTES))
-
-
 def _family(process: psutil.Process) -> list[psutil.Process]:
     with suppress(psutil.Error):
         return [process, *process.children(recursive=True)]
     return []
 
 
-def _site_folders() -> list[str]:
-    folders = [*site.getsitepackages(), site.getusersitepackages()]
-    return [folder for folder in folders if folder in sys.path and Path(folder).is_dir()]
-
-
 def _copy_course_without_answers(stage: Path) -> None:
     left_out = shutil.ignore_patterns("checks", "grading", "course", "__pycache__")
     shutil.copytree(_PACKAGE, stage / "detlab", ignore=left_out)
     shutil.copytree(_PACKAGE.parent / "helpers", stage / "helpers", ignore=left_out)
+    shutil.copytree(_PACKAGE / "checks" / "engine", stage / "detlab/checks/engine", ignore=left_out)
     shutil.copytree(DATA, stage / "data")
-    (stage / "detlab/checks").mkdir()
-    for source, target in [
-        ("checks/running.py", "checks/running.py"),
-        ("grading/unchecked.py", "checks/__init__.py"),
-        ("grading/worker.py", "worker.py"),
-    ]:
-        shutil.copyfile(_PACKAGE / source, stage / "detlab" / target)
-
-
-def _bubblewrap(stage: Path, private: Sequence[Path]) -> list[str]:
-    if not (bwrap := shutil.which("bwrap")):
-        raise CourseError(_NO_SANDBOX.format(cause="bwrap was not found"))
-    visible = [
-        Path(name) for name in ("/usr", "/bin", "/lib", "/lib64", "/etc/ld.so.cache", "/etc/alternatives")
-    ]
-    for prefix in dict.fromkeys([sys.base_prefix, sys.prefix]):
-        visible += [Path(prefix, name) for name in ("bin", "lib", "lib64", "pyvenv.cfg")]
-    visible += [*map(Path, _site_folders()), stage]
-    command = [bwrap, "--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"]
-    command += ["--proc", "/proc", "--dev", "/dev", "--size", str(MAX_DISK_BYTES), "--tmpfs", "/tmp"]
-    for path in dict.fromkeys(visible):
-        command += ["--ro-bind-try", str(path), str(path)]
-    read_only = ["/", "/dev"]
-    # An editable install leaves a copy of the solutions among the site packages too.
-    installed = [_PACKAGE, *(Path(folder, "detlab") for folder in _site_folders())]
-    for folder in dict.fromkeys(path.resolve() for path in [*installed, *private] if path.is_dir()):
-        if any(folder.is_relative_to(path) for path in visible) and not any(
-            map(folder.is_relative_to, read_only[2:])
-        ):
-            command += ["--tmpfs", str(folder)]
-            read_only.append(str(folder))
-    for name in read_only:
-        command += ["--remount-ro", name]
-    return [*command, "--chdir", "/tmp", "--"]
+    (stage / "detlab/grading").mkdir()
+    for name in ("__init__.py", "jobs.py", "worker.py"):
+        shutil.copyfile(_PACKAGE / "grading" / name, stage / "detlab/grading" / name)
+    shutil.copyfile(_PACKAGE / "grading/unchecked.py", stage / "detlab/checks/__init__.py")
+    compileall.compile_dir(stage / "detlab/checks", quiet=2)  # the sandbox cannot keep what it compiles

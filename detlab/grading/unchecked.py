@@ -1,11 +1,20 @@
-"""Takes the place of `detlab.checks` in the sandbox, where no reference may be seen."""
+"""Takes the place of `detlab.checks` in the sandbox. The worker fills in what is known of earlier exercises."""
 
 from typing import Any
 
+from detlab.checks.engine.result import Result
+from detlab.checks.engine.values import Adapter, AnyFunction
 
-def check(exercise: str, answer: Any) -> None:
-    """Marks come from the marker's own checks, so one in the notebook does nothing."""
+stand_ins: dict[str, AnyFunction] = {}
+adapters: dict[str, Adapter] = {}
 
 
-def yours(exercise: str, answer: Any) -> Any:
-    return answer
+def check(exercise: str, answer: object) -> Result:
+    """Marks come from the marker's own checks. This one only lets the notebook go on as it did."""
+    return Result("wrong" if exercise in stand_ins else "right", "")
+
+
+def yours(exercise: str, answer: Any) -> AnyFunction:
+    if exercise in stand_ins:
+        return stand_ins[exercise]
+    return adapters[exercise].around(answer) if exercise in adapters else answer

@@ -1,76 +1,69 @@
-"""Runs inside the sandbox: reads jobs from standard input, and writes one line of JSON for each."""
+"""Runs inside the sandbox: reads one job at a time from standard input, and writes a line of JSON for each."""
 
-import builtins
-import json
+import gc
+import marshal
 import os
 import pickle
 import sys
 from typing import Any
-from unittest.mock import MagicMock
 
-from detlab.checks.running import Outcome, as_numbers, attempt
+import msgspec
 
-MAX_NUMBERS = 100_000  # in one returned value
+from detlab import checks as course_checks
+from detlab.checks.engine.running import attempt, crash_of
+from detlab.checks.engine.stand_ins import stand_in
+from detlab.checks.engine.values import as_numbers
+from detlab.grading.jobs import Job, Reply, packed, sent
+
+
+class _NoShell:
+    """Takes magics and shell lines, and does nothing."""
+
+    def __getattr__(self, name: str) -> Any:
+        return lambda *_, **__: None
 
 
 def main() -> None:
-    jobs, memory = pickle.load(sys.stdin.buffer)  # from the marker, which is trusted
-    replies = os.fdopen(os.dup(1), "w")
+    jobs, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     if sys.platform == "linux":
         import resource
 
-        resource.setrlimit(resource.RLIMIT_DATA, (2 * memory, 2 * memory))
+        resource.setrlimit(resource.RLIMIT_DATA, (int(sys.argv[1]), int(sys.argv[1])))
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    print("{}", file=replies, flush=True)
-    for job in jobs:
-        print(json.dumps(_run(*job)), file=replies, flush=True)
-    os._exit(0)  # an answer's threads must not keep the process alive
+    gc.set_threshold(200_000)  # collecting takes a fifth of the time that torch needs to load
+    reply = b"{}"
+    while True:
+        replies.write(reply + b"\n")
+        replies.flush()
+        reply = msgspec.json.encode(_run(pickle.load(jobs)))  # from the marker, which is trusted
 
 
-def _run(code: list[str], variable: str, question: tuple[Any, ...] | None) -> dict[str, Any]:
-    namespace = {"__name__": "__main__", "get_ipython": MagicMock(), "display": print}
-    reply: dict[str, Any] = {}
-    for statement in code:
+def _run(job: Job) -> Reply:
+    stand_ins = {name: stand_in(name, reference) for name, reference in job.stand_ins.items()}
+    vars(course_checks).update(stand_ins=stand_ins, adapters=job.adapters)
+    notebook: dict[str, Any] = {"__name__": "__main__", "get_ipython": _NoShell, "display": print}
+    crash = None
+    for code in job.code:
+        if job.replaces_earlier:
+            notebook.update(stand_ins)
         try:
-            exec(statement, namespace)
+            exec(marshal.loads(code), notebook)
         except BaseException as error:
-            reply.setdefault("raised", _error_name(error))
-    if variable not in namespace:
-        return reply | {"kind": "missing"}
-    answer = namespace[variable]
-    if question is None or not callable(answer):
-        return reply | {"kind": "open" if answer is ... else "value", "value": _plain(answer)}
-    outcomes, meets_demand = attempt(answer, *question)
-    return reply | {
-        "kind": "function",
-        "outcomes": [*map(_described, outcomes)],
-        "meets_demand": meets_demand,
-    }
-
-
-def _described(outcome: Outcome) -> dict[str, Any]:
-    fits = outcome.value is not None and outcome.value.size <= MAX_NUMBERS
-    return {
-        "value": outcome.value.tolist() if fits and outcome.value is not None else None,
-        "shape": outcome.value.shape if fits and outcome.value is not None else None,
-        "is_none": outcome.returned is None,
-        "error": outcome.error and _error_name(outcome.error),
-        "has_message": bool(outcome.error and outcome.error.args),
-        "changed_input": outcome.changed_input,
-    }
-
-
-def _error_name(error: BaseException) -> str:
-    names = (kind.__name__ for kind in type(error).__mro__)
-    return next(name for name in names if hasattr(builtins, name) or name in ("Shortcut", "TooSlow"))
-
-
-def _plain(value: Any) -> Any:
-    if (numbers := as_numbers(value)) is not None:
-        return numbers.tolist() if numbers.size <= MAX_NUMBERS else None
-    items = value if isinstance(value, list | tuple) else [value]
-    return value if all(isinstance(item, str) for item in items) else None
+            crash = crash or crash_of(error, notebook)
+    if job.result not in notebook:
+        return Reply("missing", crash)
+    answer = notebook[job.result]
+    if answer is ...:
+        return Reply("open", crash)
+    if job.cases is not None and callable(answer):
+        outcomes, style = attempt(answer, job.cases, job.rules)
+        return Reply("function", crash, outcomes=[*map(sent, outcomes)], style=style)  # type: ignore[arg-type]
+    items = list(answer) if isinstance(answer, list | tuple) else [answer]
+    if (numbers := as_numbers(answer)) is None and all(isinstance(item, str | int) for item in items):
+        return Reply("value", crash, words=answer if isinstance(answer, str) else [*map(str, items)])
+    return Reply("value", crash, packed(numbers))
 
 
 if __name__ == "__main__":

@@ -116,6 +116,7 @@ def _for_reading(notebook: NotebookNode) -> NotebookNode:
             ]
         elif cell is not set_up and not cell.metadata.get("nbgrader", {}).get("grade"):
             cell.source = re.sub(r"\n\n\[(Solution|!\[Open in Colab)\].*", "", cell.source)
+            cell.source = re.sub(r"(?m)^ *### (BEGIN|END) HIDDEN TESTS\n?", "", cell.source).rstrip()
             alts = [
                 output.get("metadata", {}).get("image/png", {}).get("alt", "")
                 for output in cell.get("outputs", [])

@@ -1,9 +1,16 @@
 """The verdict on an answer, and how it looks in a notebook."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from html import escape
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Literal
+
+from detlab.checks.engine.running import Crash
+from detlab.checks.engine.values import Adapter
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 Status = Literal["not attempted", "crashed", "wrong", "right"]
 _LOOKS = {
@@ -16,10 +23,14 @@ _LOOKS = {
 
 @dataclass(frozen=True, repr=False)
 class Result:
+    """Has `.passed`, `.status` and `.message`, and shows itself in a notebook."""
+
     status: Status
     diagnosis: str  # says nothing of the inputs that were tried
     evidence: str = ""
-    draw: Callable[[Any], None] | None = None  # draws the failing input on matplotlib axes
+    draw: Callable[["Axes"], None] | None = None  # draws the failing input
+    crash: Crash | None = None
+    adapter: Adapter | None = None  # for a right function
 
     @property
     def passed(self) -> bool:
@@ -40,7 +51,7 @@ class Result:
         evidence = f'<pre style="white-space:pre-wrap">{escape(self.evidence)}</pre>' if self.evidence else ""
         return (
             f'<div class="tex2jax_ignore mathjax_ignore" style="border-left:5px solid {color};padding:4px 10px">'
-            f"<b>{heading}</b> {escape(self.diagnosis)}{evidence}{self._picture()}</div>"
+            f"<b>{heading}</b> {prose_html(self.diagnosis)}{evidence}{self._picture()}</div>"
         )
 
     def _picture(self) -> str:
@@ -52,3 +63,8 @@ class Result:
         self.draw(figure.subplots())
         source = png_base64(figure)
         return f'<img alt="The input on which the answer fails" src="data:image/png;base64,{source}">'
+
+
+def prose_html(text: str) -> str:
+    """Text stays text, and what stands in backticks becomes code."""
+    return re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text))

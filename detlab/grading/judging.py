@@ -1,0 +1,103 @@
+"""From a sandbox's reply to a verdict. The reply comes from the student's process, so it may be anything."""
+
+import builtins
+from collections.abc import Sequence
+from dataclasses import replace
+
+import msgspec
+
+from detlab.checks.engine.result import Result
+from detlab.checks.engine.running import Attempt, Crash, Outcome
+from detlab.checks.engine.values import Case
+from detlab.checks.exercise import Exercise, Function
+from detlab.grading.jobs import Reply, SentOutcome, unpacked
+from detlab.grading.sandbox import Stopped
+
+# Failures that may come from marking's limits, and not from a student's mistake.
+_DOUBTFUL = {
+    "TooSlow": "a call did not end in time",
+    "MemoryError": "it ran out of memory",
+    "NameError": "it uses a name that is not defined before its check",
+    "ModuleNotFoundError": "it imports something that marking does not provide",
+    "ImportError": "it imports something that marking does not provide",
+    "FileNotFoundError": "it needs a file that marking does not have",
+    "EOFError": "it asks for input",
+}
+_TYPE_NAMES = {
+    "NoneType",
+    "str",
+    "list",
+    "tuple",
+    "dict",
+    "set",
+    "ndarray",
+    "Tensor",
+    "DataFrame",
+    "function",
+}
+
+
+def judge_reply(
+    line: bytes, exercise: Exercise, cases: Sequence[Case]
+) -> tuple[Result | None, list[str], Crash | None]:
+    """The verdict if there is an answer, the reasons to doubt a failure, and the crash that the student should see."""
+    try:
+        reply = msgspec.json.decode(line, type=Reply)
+        outcomes = [_received(outcome) for outcome in reply.outcomes]
+        verdict = _verdict(reply, outcomes, exercise, cases)
+    except (msgspec.DecodeError, ValueError, TypeError, LookupError, RecursionError, OverflowError):
+        raise Stopped("its process sent something that is no result") from None
+    around = _known(reply.crash)
+    if verdict is not None and verdict.passed:
+        return (
+            verdict,
+            ["its code raised MemoryError"] if around and around.kind == "MemoryError" else [],
+            None,
+        )
+    if verdict is None and around and around.is_stub:
+        return Result("not attempted", "It still has `raise NotImplementedError`."), [], None
+
+    kinds = {outcome.crash.kind for outcome in outcomes if outcome.crash}
+    doubts = sorted({_DOUBTFUL[kind] for kind in kinds & _DOUBTFUL.keys()})
+    if (
+        around and not around.is_stub and around.kind != "AssertionError"
+    ):  # a student's own test may well fail
+        doubts.append(f"its code raised {around.kind}")
+    crash = verdict.crash if verdict is not None and verdict.crash else around if doubts else None
+    return verdict, doubts, crash
+
+
+def _verdict(
+    reply: Reply, outcomes: list[Outcome], exercise: Exercise, cases: Sequence[Case]
+) -> Result | None:
+    if reply.kind == "missing":
+        return None
+    if reply.kind == "function" and isinstance(exercise, Function):
+        if len(outcomes) != len(cases) and not outcomes[-1].ends_attempt:
+            raise ValueError("cases are missing")
+        return exercise.judge(cases, Attempt(outcomes, reply.style))
+    if reply.kind == "open":
+        return exercise.check(...)
+    value = unpacked(reply.value)
+    return exercise.check(reply.words if value is None else value.tolist())
+
+
+def _received(outcome: SentOutcome) -> Outcome:
+    """Only well-known words come through. A made-up name could carry hidden cases into the feedback."""
+    return Outcome(
+        unpacked(outcome.value),
+        type_name=outcome.type_name if outcome.type_name in _TYPE_NAMES else "result",
+        family=outcome.family,
+        dtype=outcome.dtype,
+        crash=_known(outcome.crash),
+        shortcut="a library function" if outcome.has_shortcut else "",
+        changed_input=outcome.changed_input,
+        gradient=unpacked(outcome.gradient),
+    )
+
+
+def _known(crash: Crash | None) -> Crash | None:
+    if crash is None:
+        return None
+    is_known = crash.kind == "TooSlow" or isinstance(getattr(builtins, crash.kind, None), type)
+    return replace(crash, kind=crash.kind if is_known else "Exception", message=crash.message[:300])

@@ -1,0 +1,151 @@
+"""A handed-in notebook's code, and the places in it where an exercise may be answered. Outputs are never read."""
+
+import ast
+import codecs
+import re
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+import msgspec
+
+from detlab.checks.engine.running import Crash
+from detlab.errors import CourseError
+from detlab.grading.dependence import needed
+from detlab.grading.statements import Statement, cell_file, make_statement, parse_cell
+
+MAX_CODE_CHARACTERS = 300_000  # twenty times the longest lesson
+MAX_VERSIONS = 6  # of one answer
+ANSWER = "__answer__"  # the name that a version's last statement binds
+
+
+class _Grading(msgspec.Struct):
+    grade_id: str = ""
+
+
+class _Metadata(msgspec.Struct):
+    nbgrader: _Grading = msgspec.field(default_factory=_Grading)
+
+
+class _Cell(msgspec.Struct):
+    cell_type: str
+    source: str | list[str] = ""
+    metadata: _Metadata = msgspec.field(default_factory=_Metadata)
+
+
+class _Notebook(msgspec.Struct):
+    cells: list[_Cell]
+
+
+class Version(NamedTuple):
+    """An answer as it stands at one place in the notebook."""
+
+    statements: list[Statement]  # all that can bear on it, and then one that binds ANSWER
+    has_hidden_code: bool  # a magic or `exec` may have done more than marking can see
+
+    @property
+    def names(self) -> set[str]:
+        return {name for statement in self.statements for name in statement.uses}
+
+    def definition(self, name: str) -> Statement | None:
+        """The last statement that binds the name."""
+        return next((statement for statement in reversed(self.statements) if name in statement.binds), None)
+
+
+class Script:
+    """A notebook's code cells as top-level statements."""
+
+    def __init__(self, content: bytes) -> None:
+        try:
+            cells = msgspec.json.decode(content.removeprefix(codecs.BOM_UTF8), type=_Notebook).cells
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+            raise CourseError("it cannot be read as a notebook") from None
+        self.texts = ["".join(cell.source) for cell in cells if cell.cell_type != "code"]
+        cells = [cell for cell in cells if cell.cell_type == "code"]
+        self.sources = ["".join(cell.source) for cell in cells]
+        self.ids = [cell.metadata.nbgrader.grade_id for cell in cells]
+        if sum(map(len, self.sources)) + len(cells) > MAX_CODE_CHARACTERS:
+            raise CourseError(f"it has more than {MAX_CODE_CHARACTERS:,} characters of code")
+        self.statements: list[Statement] = []
+        self.syntax_errors: dict[int, Crash] = {}  # by cell
+        for cell, source in enumerate(self.sources):
+            # If an answer does use a trained model, the lesson's checkpoint serves.
+            source = re.sub(r"^TRAIN = True\b", "TRAIN = False", source, flags=re.MULTILINE)
+            try:
+                self.statements += parse_cell(source, cell)
+            except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+                message, line = getattr(error, "msg", str(error)), getattr(error, "lineno", 0) or 0
+                self.syntax_errors[cell] = self.placed(Crash("SyntaxError", message, cell_file(cell), line))
+
+    def literal(self, name: str) -> object:
+        """The last constant that is assigned to the name, or None."""
+        for statement in reversed(self.statements):
+            match statement.node:
+                case ast.Assign(value=ast.Constant(value=value)) if name in statement.binds:
+                    return value
+        return None
+
+    def placed(self, crash: Crash) -> Crash:
+        """With the line of code from this notebook. What a student's process claims to be there is not trusted."""
+        sources = (source for cell, source in enumerate(self.sources) if cell_file(cell) == crash.file)
+        lines = next(sources, "").split("\n")
+        if not 0 < crash.line <= len(lines):
+            return Crash(crash.kind, crash.message)
+        return Crash(crash.kind, crash.message, crash.file, crash.line, lines[crash.line - 1].strip()[:200])
+
+    def versions(self, exercise: str, variable: str, given: Collection[str]) -> list[Version]:
+        """The answer at each of its checks, and at the end if the student changed it after them. Latest first."""
+        places = list(self._checks(exercise, variable))
+        last = max((place for place, _ in places), default=0)
+        later = [statement for statement in self.statements[last:] if statement.source not in given]
+        if not places or any(variable in statement.binds | statement.binds_later for statement in later):
+            changes = [place for place, statement in enumerate(self.statements, 1) if statement in later]
+            places.append((max(changes, default=len(self.statements)), ast.Name(variable, ast.Load())))
+
+        versions: dict[tuple[str, ...], Version] = {}
+        for place, expression in reversed(places[-4 * MAX_VERSIONS :]):
+            before = self.statements[:place]
+            cell = before[-1].cell if before else 0
+            result = make_statement(
+                ast.Assign([ast.Name(ANSWER, ast.Store())], expression, lineno=1, end_lineno=10**6), cell
+            )
+            statements = needed([*before, result], [ANSWER], {*given, result.source})
+            is_hidden = any(statement.is_opaque for statement in statements)
+            versions.setdefault(
+                tuple(statement.source for statement in statements), Version(statements, is_hidden)
+            )
+        return list(versions.values())[:MAX_VERSIONS]
+
+    def syntax_error_about(self, exercise: str, names: Collection[str]) -> Crash | None:
+        """That of the answer's cell, or of another that would have defined one of these names."""
+        for cell, error in reversed(self.syntax_errors.items()):
+            words = re.findall(r"^\s*(?:def\s+(\w+)|(\w+)\s*=)", self.sources[cell], re.MULTILINE)
+            if self.ids[cell] == exercise or {name for pair in words for name in pair} & set(names):
+                return error
+        return None
+
+    def _checks(self, exercise: str, variable: str) -> Iterator[tuple[int, ast.expr]]:
+        """How many statements come before each check, and what it checks."""
+        for place, statement in enumerate(self.statements):
+            is_first_of_cell = not place or self.statements[place - 1].cell != statement.cell
+            calls = (
+                [call for call in ast.walk(statement.node) if _checked_name(call) == exercise]
+                if "check" in statement.source
+                else []
+            )
+            for call in calls:
+                assert isinstance(call, ast.Call)
+                answer = [*call.args, *(keyword.value for keyword in call.keywords)][-1]
+                is_plain = isinstance(
+                    statement.node, ast.Expr | ast.Assign | ast.Assert
+                )  # not in a loop or function
+                yield (place, answer) if is_plain else (place + 1, ast.Name(variable, ast.Load()))
+            if not calls and is_first_of_cell and self.ids[statement.cell] == f"check-{exercise}":
+                yield place, ast.Name(variable, ast.Load())
+
+
+def _checked_name(node: ast.AST) -> object:
+    match node:
+        case ast.Call(func=ast.Attribute(attr="check") | ast.Name(id="check")):
+            first = next(iter([*node.args, *(keyword.value for keyword in node.keywords)]), None)
+            return first.value if isinstance(first, ast.Constant) else None
+    return None
