@@ -54,11 +54,8 @@ def _flips(rng: np.random.Generator) -> Iterator[Case]:
 def _crops(rng: np.random.Generator) -> Iterator[Case]:
     window = (2, 1, 8, 9)
     yield (3, 4, 5, 6), window
-    yield from [
-        ((0, 3, 5, 6), window),
-        ((4, 3, 11, 12), window),
-        ((-3, -2, 14, 13), window),
-    ]  # they stick out
+    # These stick out.
+    yield from [((0, 3, 5, 6), window), ((4, 3, 11, 12), window), ((-3, -2, 14, 13), window)]
     yield from [((10, 3, 13, 6), window), ((3, 11, 6, 14), window)]  # outside, on one side
     yield from [((1, 2, 3, 5), (6, 7, 12, 15)), ((20, 22, 25, 26), (6, 7, 12, 15))]  # outside, past a corner
     yield (10.25, 30.5, 250.75, 90.25), (20.5, 10.25, 200, 180)

@@ -34,9 +34,8 @@ def _errors(rng: np.random.Generator) -> Iterator[Case]:
 def _pictures(rng: np.random.Generator) -> Iterator[Case]:
     yield (tensor([[0, 0, 0, 0], [0, 0, 1, 0], [0, 0, 0, 0]]),)
     yield (tensor([[0, 1, 0], [0, 0, 1], [1, 0, 0], [0, 1, 0]]),)  # it touches every edge
-    yield (
-        tensor([[0, 0, 0, 0, 0], [0, 0, 0, 0.004, 0], [0, 0, 0, 0, 0], [0, 1, 0, 0, 0]]),
-    )  # faint, and apart
+    # Two pixels apart, one of them faint.
+    yield (tensor([[0, 0, 0, 0, 0], [0, 0, 0, 0.004, 0], [0, 0, 0, 0, 0], [0, 1, 0, 0, 0]]),)
     for _ in range(10):
         height, width = rng.integers(5, 13, 2)
         image = np.zeros((height, width))

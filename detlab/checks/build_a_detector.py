@@ -51,10 +51,8 @@ def _grids(rng: np.random.Generator) -> Iterator[Case]:
     yield row.flip(1), tensor([[0, 0, 10, 20]])
     yield row, tensor([[0, 0, 20.125, 10]])  # just out of its reach
     yield row, tensor([[2, 2, 16, 16]])  # within reach in x and in y, but not in a straight line
-    yield (
-        row,
-        tensor([[13, 2, 21, 6], [6, 6, 10, 10], [20, 1, 24, 5]]),
-    )  # the nearest, not the first or the last
+    # The nearest, not the first or the last.
+    yield row, tensor([[13, 2, 21, 6], [6, 6, 10, 10], [20, 1, 24, 5]])
     yield row, tensor([[9, 0, 13, 10], [10, 2, 22, 12], [40, 40, 50, 44]])
     yield from clear_cases(12, grid, has_no_ties)
 

@@ -92,9 +92,8 @@ def _responses(rng: np.random.Generator) -> Iterator[Case]:
 
 def _components(rng: np.random.Generator) -> Iterator[Case]:
     yield (np.array([[[3.0, -2]], [[-1, 1]]]),)
-    yield (
-        np.array([[[0.5, -2], [1, -7]], [[-1, -0.5], [0, -3]], [[-4, -1], [2.5, -5]]]),
-    )  # each wins somewhere
+    # Each component wins somewhere.
+    yield (np.array([[[0.5, -2], [1, -7]], [[-1, -0.5], [0, -3]], [[-4, -1], [2.5, -5]]]),)
     yield (np.array([[[1.5], [-2], [0], [4], [-1]]]),)  # a single component
     yield from ((rng.normal(0, 1, (n % 3 + 2, n, n + 1)).round(1),) for n in range(2, 8))
 

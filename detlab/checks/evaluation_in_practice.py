@@ -33,16 +33,11 @@ def _overlaps(rng: np.random.Generator) -> Iterator[Case]:
 
 def _rankings(rng: np.random.Generator) -> Iterator[Case]:
     yield np.array([0.9, 0.8, 0.2]), np.array([True, False, True]), 3, 0.5, 2.0
-    for hits in ([True, True, False], [True, False, False]):  # a score equals the threshold
-        yield np.array([0.9, 0.75, 0.2]), np.array(hits), 4, 0.75, 3.0
+    for is_hit in (True, False):  # a score equals the threshold
+        yield np.array([0.9, 0.75, 0.2]), np.array([True, is_hit, False]), 4, 0.75, 3.0
     yield np.array([0.4, 0.3, 0.1]), np.array([True, False, True]), 2, 0.9, 5.0  # nothing is kept
-    yield (
-        np.array([0.1, 0.255, 0.9, 0.2, 0.6, 0.4]),
-        np.array([0, 1, 1, 0, 0, 1], bool),
-        7,
-        0.25,
-        0.25,
-    )  # unsorted
+    # Not sorted by score.
+    yield np.array([0.1, 0.255, 0.9, 0.2, 0.6, 0.4]), np.array([0, 1, 1, 0, 0, 1], bool), 7, 0.25, 0.25
     for count in range(4, 16):
         scores, hits = rng.random(count).round(2), rng.random(count) < 0.5
         threshold = int(rng.integers(10, 90)) / 100 + 0.005  # between any two scores
@@ -51,11 +46,8 @@ def _rankings(rng: np.random.Generator) -> Iterator[Case]:
 
 def _draws(rng: np.random.Generator) -> Iterator[Case]:
     yield np.array([1, 0, 2]), np.array([1, 2, 2]), np.array([0, 0, 1])
-    yield (
-        np.array([3, 1, 0, 2, 0]),
-        np.array([4, 5, 0, 2, 1]),
-        np.array([3, 1, 2, 1, 1]),
-    )  # one image is empty
+    # One image is empty.
+    yield np.array([3, 1, 0, 2, 0]), np.array([4, 5, 0, 2, 1]), np.array([3, 1, 2, 1, 1])
     for count in range(4, 16):
         objects = rng.integers(1, 6, count)
         yield rng.integers(0, objects + 1), objects, rng.integers(0, count, count)

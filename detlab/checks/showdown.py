@@ -22,10 +22,8 @@ def _fields(rng: np.random.Generator) -> Iterator[Case]:
     yield np.array([0.5, 0.5, 0.25]), np.array([2.0, 3, 4])  # equally accurate is not better
     yield np.array([0.5, 0.75, 0.25]), np.array([2.0, 2, 4])  # nor is equally fast
     yield np.array([0.5, 0.5, 0.75]), np.array([2.0, 2, 5])
-    yield (
-        np.array([0.6, 0.3, 0.9, 0.59, 0.7]),
-        np.array([0.2, 0.01, 30, 0.21, 0.5]),
-    )  # a compromise is unbeaten
+    # A compromise is unbeaten.
+    yield np.array([0.6, 0.3, 0.9, 0.59, 0.7]), np.array([0.2, 0.01, 30, 0.21, 0.5])
     yield from ((rng.permutation(n) / 10, rng.permutation(n) + 1.0) for n in [4, 5, 6, 7, 8] * 2)
 
 

@@ -74,10 +74,8 @@ def _positives(rng: np.random.Generator) -> Iterator[Case]:
     yield np.array([1.0, 2, 3, 0]), np.array([0.9, 0.7, 0.69, 0.2])  # the best one has an IoU of just 0.7
     yield np.array([9.0, -30, -25, -40]), np.array([0.5, 0.75, 1, 0.8])
     yield np.array([0.5, -3, 0.4, 0.2]), np.array([0.71, 0.8, 0.95, 0])
-    yield (
-        np.array([-0.5, 0.5, -0.25, -2]),
-        np.array([0.1, 0.6, 0.3, 0.8]),
-    )  # the only one allowed is the worst
+    # The only one allowed is the worst.
+    yield np.array([-0.5, 0.5, -0.25, -2]), np.array([0.1, 0.6, 0.3, 0.8])
     yield from clear_cases(12, windows, lambda scores, overlaps: all_differ(scores) and overlaps.max() > 0.7)
 
 

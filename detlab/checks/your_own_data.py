@@ -36,10 +36,8 @@ def _shapes(rng: np.random.Generator) -> Iterator[Case]:
 def _splits(rng: np.random.Generator) -> Iterator[Case]:
     yield np.array([0, 0, 1, 2]), np.array([0, 2])
     yield np.array([1, 3, 3, 0, 1]), np.array([3])
-    yield (
-        np.array([40, 7, 12, 7, 3, 40, 25]),
-        np.array([25, 99, 7, 3]),
-    )  # unsorted, and one photo has no boxes
+    # Unsorted, and one photo has no boxes.
+    yield np.array([40, 7, 12, 7, 3, 40, 25]), np.array([25, 99, 7, 3])
     yield from ((rng.integers(0, 8, n), rng.choice(8, n % 4 + 1, replace=False)) for n in range(6, 18))
 
 
@@ -54,19 +52,13 @@ def _crops(rng: np.random.Generator) -> Iterator[Case]:
 
     window = np.array([2.0, 1, 12, 21])
     yield np.array([[0.0, 2, 8, 6], [11, 2, 21, 6]]), window
-    yield (
-        np.array([[8.0, 2, 18, 12], [8.125, 2, 18.125, 12]]),
-        window,
-    )  # exactly 40% is left, and a little less
-    yield (
-        np.array([[15.0, 24, 17, 26], [4, 5, 6, 9]]),
-        window,
-    )  # past a corner: two negative sides make no area
+    # Exactly 40% is left, and a little less.
+    yield np.array([[8.0, 2, 18, 12], [8.125, 2, 18.125, 12]]), window
+    # Past a corner: two negative sides make no area.
+    yield np.array([[15.0, 24, 17, 26], [4, 5, 6, 9]]), window
     yield np.array([[14.0, 3, 18, 9], [3, 25, 8, 30]]), window  # nothing is left
-    yield (
-        np.array([[7.0, 16, 17, 26], [4, 15, 9, 24], [3, -1, 7, 8]]),
-        window,
-    )  # half of each side is a quarter
+    # Half of each side is a quarter.
+    yield np.array([[7.0, 16, 17, 26], [4, 15, 9, 24], [3, -1, 7, 8]]), window
     yield np.array([[0, 0, 14, 22], [5.25, 6, 5.75, 6.5], [-20, -20, 40, 40]]), window  # large and tiny
     yield from clear_cases(12, crop, is_clear)
 
