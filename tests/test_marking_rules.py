@@ -173,6 +173,19 @@ def test_marking_repeats_no_training_even_if_the_student_changed_it(lesson):
             ), task
 
 
+@pytest.mark.parametrize("picture", ["torch.rand(1, 1, 96, 96)", "train.images[:1]"])
+def test_an_answer_tried_out_below_an_edited_training_does_not_repeat_it(picture):
+    below = [f"picture = {picture}", "output_count = sum(part.numel() for part in Detector()(picture))"]
+    cells = filled("10_build_a_detector") + [["", source] for source in below]
+    for version in Script(as_bytes(cells)).versions("output_count", "output_count", given=()):
+        assert not any("fit(" in statement.source for statement in version.statements)
+
+
+@pytest.mark.parametrize("switch", ["TRAIN = True", "TRAIN=True", "TRAIN = 1  # mine"])
+def test_the_training_switch_is_off_however_it_is_spelled(switch):
+    assert Script(as_bytes([["", switch]])).literal("TRAIN") is False
+
+
 @pytest.fixture
 def shell(monkeypatch, tmp_path):
     """Runs a cell as Jupyter would, and gives its value."""
@@ -190,6 +203,18 @@ def shell(monkeypatch, tmp_path):
 
 
 GIOU = answers_of("02_iou")["giou"]
+HELPED = GIOU.replace("def giou", "def inner")
+DECORATED = "def logged(f):\n    def wrapper(*case): return f(*case)\n    return wrapper\n@logged\n"
+REGISTERED = "known = {}\ndef register(f): known[f.__name__] = f\n@register\n"
+IN_A_CLASS = "class Boxes:\n    {}\n    def {}(*case): return inner(*case[-2:])\n"
+WRAPPED_GIOUS = [
+    DECORATED + GIOU,
+    f"{HELPED}\nimport functools\ngiou = functools.partial(inner)",
+    f"{HELPED}\n{IN_A_CLASS.format('', '__call__')}giou = Boxes()",
+    f"{HELPED}\n{IN_A_CLASS.format('', 'score')}giou = Boxes().score",
+    f"{HELPED}\n{IN_A_CLASS.format('@staticmethod', 'score')}def giou(a, b): return Boxes.score(a, b)",
+    f"{HELPED}\n{IN_A_CLASS.format('@classmethod', 'score')}def giou(a, b): return Boxes.score(a, b)",
+]
 SORTED = "areas = [100, 4]\ndef order(values): values.sort()\n{}\nnested_iou = areas[0] / areas[1]"
 SEEDED = "torch.manual_seed(0)\n_ = torch.rand(3)\nnested_iou = float(torch.rand(1)) - 0.1320 + 0.04"
 
@@ -199,6 +224,9 @@ SEEDED = "torch.manual_seed(0)\n_ = torch.rand(3)\nnested_iou = float(torch.rand
     [
         ({"iou": None, "giou": GIOU.replace("return iou(", "return my_iou(")}, "10111"),
         ({"iou": wrong("iou"), "nested_iou": "nested_iou = iou((2, 2, 4, 4), (0, 0, 10, 10))"}, "10111"),
+        *(({"iou": wrong("iou"), "giou": source}, "10111") for source in WRAPPED_GIOUS),
+        ({"giou": f"{REGISTERED}{HELPED}\ndef giou(a, b): return known['inner'](a, b)"}, "11111"),
+        ({"giou": "def giou(a, b):\n    print(locals())\n    return 0"}, "11110"),
         ({"intersection": None}, "01111"),
         ({"intersection": wrong("intersection"), "iou": None}, "00111"),
         ({"nested_iou": [SORTED.format("order(areas)")]}, "11111"),
@@ -226,6 +254,23 @@ def test_marking_agrees_with_run_all(shell, sources, expected):
             result = shell(source)
             seen += str(int(result.passed)) if name.startswith("check-") else ""
     assert seen == "".join(map(str, marks("02_iou", cells).values())) == expected
+
+
+@pytest.mark.parametrize(
+    ("helper", "below"),
+    [
+        ("def inner(a, b): return 0", [HELPED]),
+        ("", [HELPED]),
+        ("inner = min", [HELPED.replace("def inner", "def other"), "inner = lambda a, b: other(a, b)"]),
+        (
+            f"{HELPED}\nright, inner = inner, min",
+            ["inner = right", "for name, answer in [('giou', giou)]: helpers.check(name, answer)"],
+        ),
+    ],
+)
+def test_a_helper_may_be_mended_below_the_check(helper, below):
+    sources = {"giou": f"{helper}\ndef giou(a, b): return inner(a, b)", "check-giou": [None, *below]}
+    assert marks("02_iou", filled("02_iou", **answers_of("02_iou") | sources))["giou"] == 1
 
 
 @pytest.mark.parametrize(

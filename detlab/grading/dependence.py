@@ -2,6 +2,7 @@
 
 The lesson's own statements are known: one counts if the answer reads a name that it sets. A student's may do anything,
 so one also counts if it touches data that the answer uses, or the settings of a library that the answer uses.
+A call of a training loop, as in a lesson's cell that the student edited, counts only if the answer reads its result.
 """
 
 import ast
@@ -27,6 +28,9 @@ def needed(
             return [statements[index] for index in sorted(search.chosen)]
         for index in bystanders:
             search.choose(index)
+            if statements[index].defines_function:  # a decorator may have put it where the answer finds it
+                for name in statements[index].uses:
+                    search.look_up(name, index)
 
 
 class _Search:
@@ -85,10 +89,12 @@ class _Search:
 
         def has_effect(index: int) -> bool:
             statement = self.statements[index]
-            if statement.is_import or isinstance(statement.node, ast.FunctionDef):
+            if statement.only_defines and not isinstance(statement.node, ast.ClassDef):
                 return False
             names = self._names_reached(index)
             called = [self.statements[source] for name in names for source in self._sources(name, index)]
+            if any(function.is_training_loop for function in called):
+                return False
             return (
                 statement.is_opaque
                 or any(

@@ -69,7 +69,7 @@ class Script:
         self.syntax_errors: dict[int, Crash] = {}  # by cell
         for cell, source in enumerate(self.sources):
             # If an answer does use a trained model, the lesson's checkpoint serves.
-            source = re.sub(r"^TRAIN = True\b", "TRAIN = False", source, flags=re.MULTILINE)
+            source = re.sub(r"^TRAIN *= *(True|1)\b", "TRAIN = False", source, flags=re.MULTILINE)
             try:
                 self.statements += parse_cell(source, cell)
             except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
@@ -93,26 +93,32 @@ class Script:
         return Crash(crash.kind, crash.message, crash.file, crash.line, lines[crash.line - 1].strip()[:200])
 
     def versions(self, exercise: str, variable: str, given: Collection[str]) -> list[Version]:
-        """The answer at each of its checks, and at the end if the student changed it after them. Latest first."""
-        places = list(self._checks(exercise, variable))
-        last = max((place for place, _ in places), default=0)
-        later = [statement for statement in self.statements[last:] if statement.source not in given]
-        if not places or any(variable in statement.binds | statement.binds_later for statement in later):
-            changes = [place for place, statement in enumerate(self.statements, 1) if statement in later]
-            places.append((max(changes, default=len(self.statements)), ast.Name(variable, ast.Load())))
+        """The answer at each of its checks, and after them if the student changed it or its helpers. Latest first."""
+        places = list(self._checks(exercise, variable))[-4 * MAX_VERSIONS :]
+        found = [self._version(place, expression, given) for place, expression in places]
+        last = places[-1][0] if places else 0
+        later = {
+            place: statement
+            for place, statement in enumerate(self.statements, 1)
+            if place > last and statement.source not in given
+        }
+        if not places or any(
+            variable in statement.binds | statement.binds_later for statement in later.values()
+        ):
+            end = max(later, default=len(self.statements))
+            found.append(self._version(end, ast.Name(variable, ast.Load()), given))
+        else:
+            used = found[-1].names
+            mends = [
+                place
+                for place, statement in later.items()
+                if statement.only_defines and statement.binds & used
+            ]
+            found += [self._version(place, places[-1][1], given) for place in mends[-1:]]
 
         versions: dict[tuple[str, ...], Version] = {}
-        for place, expression in reversed(places[-4 * MAX_VERSIONS :]):
-            before = self.statements[:place]
-            cell = before[-1].cell if before else 0
-            result = make_statement(
-                ast.Assign([ast.Name(ANSWER, ast.Store())], expression, lineno=1, end_lineno=10**6), cell
-            )
-            statements = needed([*before, result], [ANSWER], {*given, result.source})
-            is_hidden = any(statement.is_opaque for statement in statements)
-            versions.setdefault(
-                tuple(statement.source for statement in statements), Version(statements, is_hidden)
-            )
+        for version in reversed(found):
+            versions.setdefault(tuple(statement.source for statement in version.statements), version)
         return list(versions.values())[:MAX_VERSIONS]
 
     def syntax_error_about(self, exercise: str, names: Collection[str]) -> Crash | None:
@@ -122,6 +128,15 @@ class Script:
             if self.ids[cell] == exercise or {name for pair in words for name in pair} & set(names):
                 return error
         return None
+
+    def _version(self, place: int, expression: ast.expr, given: Collection[str]) -> Version:
+        before = self.statements[:place]
+        cell = before[-1].cell if before else 0
+        result = make_statement(
+            ast.Assign([ast.Name(ANSWER, ast.Store())], expression, lineno=1, end_lineno=10**6), cell
+        )
+        statements = needed([*before, result], [ANSWER], {*given, result.source})
+        return Version(statements, any(statement.is_opaque for statement in statements))
 
     def _checks(self, exercise: str, variable: str) -> Iterator[tuple[int, ast.expr]]:
         """How many statements come before each check, and what it checks."""
@@ -141,6 +156,9 @@ class Script:
                 yield (place, answer) if is_plain else (place + 1, ast.Name(variable, ast.Load()))
             if not calls and is_first_of_cell and self.ids[statement.cell] == f"check-{exercise}":
                 yield place, ast.Name(variable, ast.Load())
+            elif not calls and "check(" in statement.source and repr(exercise) in statement.source:
+                # As in `for name, answer in [("iou", iou)]: helpers.check(name, answer)`.
+                yield place + 1, ast.Name(variable, ast.Load())
 
 
 def _checked_name(node: ast.AST) -> object:

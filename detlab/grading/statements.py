@@ -26,7 +26,8 @@ _HIDDEN_EFFECTS = {
     "reset",
     "reset_selective",
 }
-_REFLECTION = {"exec", "eval", "globals", "vars", "locals", "setattr", "__import__"}
+_REFLECTION = {"exec", "eval", "globals", "setattr", "__import__"}
+_OWN_SCOPE = {"vars", "locals"}  # inside a function, they cannot reach the notebook's names
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +53,16 @@ class Statement:
         return isinstance(self.node, ast.Import | ast.ImportFrom)
 
     @property
+    def only_defines(self) -> bool:
+        """Whether it is an import, or gives a name to a function, a class or a constant. It calls nothing."""
+        match self.node:
+            case ast.FunctionDef(decorator_list=decorators) | ast.ClassDef(decorator_list=decorators):
+                return not decorators
+            case ast.Assign(targets=[ast.Name()], value=value):
+                return isinstance(value, ast.Lambda) or not self.makes_data
+        return self.is_import
+
+    @property
     def defines_function(self) -> bool:
         """Then it may look its names up later, when that is called."""
         return any(part.co_name[0] != "<" or part.co_name == "<lambda>" for part in nested_code(self.code))
@@ -67,6 +78,11 @@ class Statement:
     @property
     def draws_random(self) -> bool:
         return bool(re.search(r"\brand\w*[.(]|^\w*seed\(", self.source))
+
+    @property
+    def is_training_loop(self) -> bool:
+        """Whether it defines a function that steps an optimiser."""
+        return isinstance(self.node, ast.FunctionDef) and ".step()" in self.source
 
     @property
     def is_setting(self) -> bool:
@@ -103,7 +119,8 @@ def make_statement(node: ast.stmt, cell: int) -> Statement:
     if any(isinstance(part, ast.alias) and part.name == "*" for part in ast.walk(node)):
         binds |= {EVERYTHING}
     changes = frozenset(() if isinstance(node, ast.FunctionDef | ast.ClassDef) else _changed(node))
-    is_opaque = bool(uses & _REFLECTION) or any(_magic(part)[0] in _HIDDEN_EFFECTS for part in ast.walk(node))
+    reflects = uses & _REFLECTION or names(parts[:1], "LOAD_NAME") & _OWN_SCOPE
+    is_opaque = bool(reflects) or any(_magic(part)[0] in _HIDDEN_EFFECTS for part in ast.walk(node))
     binds_later = names(parts[1:], "STORE_GLOBAL")
     return Statement(
         cell,
