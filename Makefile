@@ -30,6 +30,7 @@ test: setup
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/detlab build --check
 	$(BIN)/pytest -m "not extended"
 

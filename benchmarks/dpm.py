@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 import helpers
-from detlab.pedestrians import penn_fudan
+from detlab.datasets.catalogue import penn_fudan
 
 
 def timed(detector: Callable[[Any], Any], photos: list[Any]) -> tuple[list[Any], float]:

@@ -13,8 +13,8 @@ from tempfile import TemporaryDirectory
 
 import helpers
 from benchmarks.measuring import coco_sized_problem, watched
-from detlab.downloads import is_available
-from detlab.paths import COURSE
+from detlab.core.downloads import is_available
+from detlab.core.paths import COURSE
 
 Case = tuple[str, str, str]  # name, set-up and the timed statement; or name, "$" and a detlab command
 _TIMER = "import time, helpers\n{0}\nstart = time.perf_counter()\n{1}\nprint(time.perf_counter() - start)"
@@ -64,7 +64,7 @@ def detecting(folder: Path) -> Iterator[Case]:
     loaders["COCO Faster R-CNN, random weights"] = (
         "TorchvisionDetector(tamed(resnet50_faster_rcnn(91)), [], '')"
     )
-    imports = "from detlab.detectors.faster_rcnn import *\nfrom benchmarks.measuring import tamed"
+    imports = "from detlab.models.faster_rcnn import *\nfrom benchmarks.measuring import tamed"
     for name, loader in loaders.items():
         for size in [(500, 400), (4000, 3000)]:
             set_up = (

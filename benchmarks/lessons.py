@@ -4,8 +4,8 @@ import sys
 from functools import partial
 
 from benchmarks.measuring import watched
-from detlab.downloads import is_available
-from detlab.paths import COURSE
+from detlab.core.downloads import is_available
+from detlab.core.paths import COURSE
 from detlab.teach.execute import run_all
 from detlab.teach.lessons import code_cells, find_solutions, read_notebook
 

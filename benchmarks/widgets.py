@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 from playwright.sync_api import sync_playwright
 
-from detlab.paths import COURSE
+from detlab.core.paths import COURSE
 
 _WATCH = """caption => {
     window.delays = [];

@@ -8,6 +8,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 
+from detlab.core.photos import as_photo
 from detlab.drawing import (
     BLUE,
     ORANGE,
@@ -19,7 +20,6 @@ from detlab.drawing import (
     draw_plane,
     name_detections,
 )
-from detlab.photos import as_photo
 
 Names = Sequence[Any] | None
 

@@ -8,22 +8,19 @@ import pandas as pd
 import torch
 from PIL import Image
 
-from detlab.downloads import fetch
-from detlab.errors import DownloadError
-from detlab.garments import GARMENT_CLASSES, load_garments
+from detlab.core.downloads import OptionalDownload, fetch
+from detlab.core.paths import DATA
+from detlab.core.photos import as_photo, load_photo
+from detlab.datasets.garments import GARMENT_CLASSES, load_garments
+from detlab.datasets.scenes import Scenes, cut_out, paste
 from detlab.labels.table import Labels, labels_from_tensors
-from detlab.paths import DATA
-from detlab.photos import as_photo, load_photo
-from detlab.scenes import Scenes, cut_out, paste
 
 
 def gallery_photo(name: str, stand_in: str) -> tuple[Image.Image, str]:
     """A photo from torchvision's gallery and its name; or, if it can't be had, a shipped photo and its name."""
-    try:
+    with OptionalDownload(f"The photo {stand_in!r} stands in."):
         return load_photo(fetch(name)), name
-    except DownloadError as error:
-        print(f"{error} The photo {stand_in!r} stands in.")
-        return load_photo(stand_in), stand_in
+    return load_photo(stand_in), stand_in
 
 
 def crowded_rail() -> tuple[Image.Image, torch.Tensor]:

@@ -19,7 +19,7 @@ import pytest
 from nbformat.v4 import new_code_cell, new_notebook
 from playwright.sync_api import expect, sync_playwright
 
-from detlab.paths import COURSE
+from detlab.core.paths import COURSE
 from detlab.teach.lessons import code_cells, find_solutions, notebook_bytes, read_notebook
 
 CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")

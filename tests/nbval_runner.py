@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 from nbval.plugin import get_sanitize_patterns
 
-from detlab.downloads import is_available
+from detlab.core.downloads import is_available
 from detlab.teach.execute import kernel_environment
 from detlab.teach.lessons import code_cells, has_tag, name_cell, notebook_bytes, read_notebook
 

@@ -5,7 +5,7 @@ from browsing import DEMOS, NEEDS_CHROMIUM, RECORD_ERRORS, watched_page
 from playwright.sync_api import expect
 
 from detlab.cli import main
-from detlab.paths import COURSE
+from detlab.core.paths import COURSE
 from detlab.teach.lessons import find_solutions
 
 pytest_plugins = ["browsing"]

@@ -10,8 +10,8 @@ from nbformat.v4 import new_markdown_cell, new_output
 from tiny_lessons import ANSWER, answer, code, edit, write_lesson
 
 from detlab.cli import main
-from detlab.downloads import DOWNLOADS
-from detlab.paths import COURSE
+from detlab.core.downloads import DOWNLOADS
+from detlab.core.paths import COURSE
 from detlab.teach.lessons import NOTEBOOKS, code_cells, find_solutions, read_notebook
 from detlab.teach.outputs import machine_path
 from detlab.teach.student_copy import BEGIN, BEGIN_HIDDEN, END, END_HIDDEN, STUB, without_answers

@@ -17,12 +17,12 @@ from torchvision.models.detection import fasterrcnn_resnet50_fpn
 from torchvision.ops import clip_boxes_to_image
 from torchvision.transforms.functional import to_tensor
 
-from detlab import downloads
-from detlab.detectors import load_detector
-from detlab.downloads import DOWNLOADS, fetch
-from detlab.errors import DownloadError, ModelError
-from detlab.paths import PHOTOS
-from detlab.photos import load_photo
+from detlab.core import downloads
+from detlab.core.downloads import DOWNLOADS, fetch
+from detlab.core.errors import DownloadError, ModelError
+from detlab.core.paths import PHOTOS
+from detlab.core.photos import load_photo
+from detlab.models.catalogue import load_detector
 
 FILE = DOWNLOADS["fasterrcnn"].file
 CONTENT = b"weights " * 50_000
@@ -178,7 +178,7 @@ def test_a_login_page_is_not_kept_as_a_photo(serve, host, monkeypatch):
 
 def test_coco_says_in_one_line_that_detr_stands_in(detr_folder, serve, monkeypatch, capsys):
     monkeypatch.setattr(
-        "detlab.detectors.coco.fetch", lambda name: detr_folder if name == "detr" else fetch(name)
+        "detlab.models.catalogue.fetch", lambda name: detr_folder if name == "detr" else fetch(name)
     )
     serve("forbidden")
     assert load_detector("coco").name == "DETR (COCO)"
@@ -207,7 +207,7 @@ def run_with_hub(url, script, **environment):
 
 @pytest.mark.parametrize("way", ["refused", "silent", "forbidden"])
 def test_an_unreachable_hub_is_not_retried(host, tmp_path, way):
-    script = "from detlab import downloads as d; d.TIMEOUT_SECONDS = 0.3; print(d.is_available('detr'))"
+    script = "from detlab.core import downloads as d; d.TIMEOUT_SECONDS = 0.3; print(d.is_available('detr'))"
     run = run_with_hub(host.url(way), script, HF_HUB_CACHE=str(tmp_path))
     assert (run.stdout, run.stderr) == ("False\n", "")
     assert sum("config.json" in path for path in host.requests) <= 1
@@ -215,7 +215,7 @@ def test_an_unreachable_hub_is_not_retried(host, tmp_path, way):
 
 def test_a_local_detr_loads_quietly_without_the_hub(detr_folder, host, tmp_path):
     (tmp_path / DOWNLOADS["detr"].file).symlink_to(detr_folder)
-    script = "from detlab.detectors import load_detector; print(load_detector('detr'))"
+    script = "from detlab.models.catalogue import load_detector; print(load_detector('detr'))"
     run = run_with_hub(host.url("forbidden"), script, DETLAB_DATA=str(tmp_path))
     assert (run.stdout, run.stderr, host.requests) == ("<DETR (COCO)>\n", "", [])
 

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from detlab.errors import CourseError
+from detlab.core.errors import CourseError
 from detlab.grading.confinement import MAX_DISK_BYTES, confining_command
 
 BWRAP = shutil.which("bwrap")

@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 import torch
@@ -8,10 +5,10 @@ from PIL import Image
 from safetensors.numpy import save_file
 
 import helpers
-from detlab.detectors import saved
-from detlab.errors import CourseError, ModelError
-from detlab.garments import SPLITS
-from detlab.paths import COURSE, DATA, GARMENTS, MODELS
+from detlab.core.errors import CourseError, ModelError
+from detlab.core.paths import DATA, GARMENTS, MODELS
+from detlab.datasets.garments import SPLITS
+from detlab.models import saved
 
 
 def test_size_budgets_and_credits():
@@ -84,14 +81,3 @@ def test_unusable_photos_are_refused(tmp_path):
     for name, cause in [("notes.jpg", "cannot be read"), ("huge.png", "megapixels")]:
         with pytest.raises(CourseError, match=cause):
             helpers.load_photo(tmp_path / name)
-
-
-def test_helpers_is_thin_and_lazy():
-    code = "import sys, helpers; helpers.evaluate; helpers.check('iou', ...); print(*sys.modules)"
-    loaded = subprocess.run(
-        [sys.executable, "-c", code], capture_output=True, text=True, check=True
-    ).stdout.split()
-    assert "helpers" in loaded and not {"torch", "matplotlib"} & set(loaded)
-    assert all(getattr(helpers, name) is not None for name in helpers.__all__)
-    assert sum(len(path.read_bytes().splitlines()) for path in (COURSE / "helpers").glob("*.py")) <= 800
-    assert not [path for path in (COURSE / "detlab").rglob("*.py") if b"import helpers" in path.read_bytes()]

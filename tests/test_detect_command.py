@@ -17,11 +17,11 @@ from torchvision.ops import box_iou
 
 import helpers
 from detlab.cli import main
-from detlab.detectors.faster_rcnn import TorchvisionDetector, resnet50_faster_rcnn, voted
-from detlab.downloads import is_available
-from detlab.errors import CourseError
-from detlab.files import write_new
-from detlab.photos import as_photo
+from detlab.core.downloads import is_available
+from detlab.core.errors import CourseError
+from detlab.core.files import write_new
+from detlab.core.photos import as_photo
+from detlab.models.faster_rcnn import TorchvisionDetector, resnet50_faster_rcnn, voted
 
 
 def detect(*arguments, model="dpm-mannequin"):

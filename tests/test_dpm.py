@@ -9,16 +9,16 @@ from PIL import Image, ImageOps
 from scipy.optimize import minimize
 
 import helpers
-from detlab.dpm import detector as dpm_detector
-from detlab.dpm.boxes import suppress_covered
-from detlab.dpm.deformation import best_positions, distance_transform
-from detlab.dpm.hog import colour_planes, gradients, hog, padded_features
-from detlab.dpm.model import mirrored
-from detlab.dpm.search import Search
-from detlab.dpm.svm import Placement, fit_svm
-from detlab.dpm.training import MIN_QUADRATIC_COST, DpmTrainer
-from detlab.errors import LabelError
-from detlab.photos import as_photo
+from detlab.core.errors import LabelError
+from detlab.core.photos import as_photo
+from detlab.models.dpm import detector as dpm_detector
+from detlab.models.dpm.boxes import suppress_covered
+from detlab.models.dpm.deformation import best_positions, distance_transform
+from detlab.models.dpm.hog import colour_planes, gradients, hog, padded_features
+from detlab.models.dpm.model import mirrored
+from detlab.models.dpm.search import Search
+from detlab.models.dpm.svm import Placement, fit_svm
+from detlab.models.dpm.training import MIN_QUADRATIC_COST, DpmTrainer
 
 
 @pytest.fixture(scope="module")

@@ -7,11 +7,11 @@ import pytest
 from scipy.io import loadmat, savemat
 
 import helpers
-from detlab.dpm.authors import read_authors_model
-from detlab.dpm.hog import colour_planes, hog
-from detlab.dpm.resize import shrink
-from detlab.dpm.search import Search
-from detlab.errors import DownloadError, ModelError
+from detlab.core.errors import DownloadError, ModelError
+from detlab.models.dpm.authors import read_authors_model
+from detlab.models.dpm.hog import colour_planes, hog
+from detlab.models.dpm.resize import shrink
+from detlab.models.dpm.search import Search
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@ import tomllib
 
 import yaml
 
-from detlab.paths import COURSE
+from detlab.core.paths import COURSE
 
 CONDA_NAMES = {"torch": "pytorch-cpu", "matplotlib": "matplotlib-base"}
 

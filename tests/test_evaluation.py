@@ -8,7 +8,7 @@ from coco_files import A, B, C, write_coco
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
-from detlab.errors import LabelError
+from detlab.core.errors import LabelError
 from detlab.evaluation import evaluate, overlap
 from detlab.labels import read_labels
 

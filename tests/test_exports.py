@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from label_files import PHOTO, A, B, P, Q, boxes, coco, voc
 from PIL import Image, ImageOps
 
-from detlab.errors import LabelError
+from detlab.core.errors import LabelError
 from detlab.evaluation import evaluate
 from detlab.labels import read_labels, write_labels
 from detlab.labels.sizes import upright_boxes

@@ -10,10 +10,10 @@ from PIL import Image, ImageDraw
 
 import helpers
 from detlab.cli import main
-from detlab.downloads import is_available
-from detlab.finetune import training
-from detlab.finetune.model_file import ModelFile
+from detlab.core.downloads import is_available
 from detlab.labels.table import CORNERS
+from detlab.training import fine_tuning as training
+from detlab.training.model_file import ModelFile
 
 COLOURS = {"red": (255, 0, 0), "파랑": (0, 0, 255), "green": (0, 255, 0)}
 

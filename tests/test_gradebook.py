@@ -10,9 +10,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from detlab.cli import main
-from detlab.errors import CourseError
+from detlab.core.errors import CourseError
+from detlab.core.paths import COURSE
 from detlab.grading.exports import Wanted, read_export
-from detlab.paths import COURSE
 
 CANVAS = """\
 Student,ID,SIS User ID,SIS Login ID,Section,Notes,Quiz (70),HW 1: IoU (71),Current Score,Final Score (2027)

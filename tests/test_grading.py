@@ -14,10 +14,10 @@ import helpers
 from detlab.checks import find_exercise
 from detlab.checks.iou import iou
 from detlab.cli import main
+from detlab.core.paths import COURSE
 from detlab.grading.assignment import load_assignment
 from detlab.grading.marking import Marker
 from detlab.grading.sandbox import Sandbox
-from detlab.paths import COURSE
 from detlab.teach.lessons import find_solutions
 
 pytestmark = pytest.mark.extended

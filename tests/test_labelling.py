@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import helpers
-from detlab.errors import CourseError
+from detlab.core.errors import CourseError
 from detlab.labels.drawn import Box, is_whole_copy
 from detlab.labels.table import CORNERS
 from detlab.widgets.label_folder import LabelFolder, PhotoLabels, merged

@@ -12,7 +12,7 @@ from label_files import boxes
 from PIL import Image
 from pycocotools.coco import COCO
 
-from detlab.errors import LabelError
+from detlab.core.errors import LabelError
 from detlab.evaluation import evaluate
 from detlab.labels import read_labels, write_labels
 from detlab.labels.table import CORNERS, image_table, make_labels

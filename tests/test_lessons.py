@@ -10,8 +10,8 @@ from IPython.core.inputtransformer2 import TransformerManager
 from nbval.plugin import find_comment_markers, find_metadata_tags
 from nbval_runner import run_nbval, stored_with
 
-from detlab.downloads import DOWNLOADS, is_available
-from detlab.paths import COURSE
+from detlab.core.downloads import DOWNLOADS, is_available
+from detlab.core.paths import COURSE
 from detlab.teach.execute import run_all
 from detlab.teach.lessons import NOTEBOOKS, code_cells, find_solutions, has_tag, is_answer, read_notebook
 from detlab.teach.outputs import machine_path

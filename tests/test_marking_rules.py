@@ -14,10 +14,10 @@ import detlab.checks
 from detlab.checks import find_exercise
 from detlab.checks.engine import watchdog
 from detlab.checks.exercise import Function
+from detlab.core.paths import COURSE
 from detlab.grading import marking, sandbox, unchecked, worker
 from detlab.grading.assignment import load_assignment
 from detlab.grading.script import Script
-from detlab.paths import COURSE
 from detlab.teach.lessons import find_solutions
 
 each_lesson = pytest.mark.parametrize("lesson", [path.stem for path in find_solutions(COURSE)])

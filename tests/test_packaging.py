@@ -17,7 +17,7 @@ from nbformat.v4 import new_code_cell
 
 import detlab
 from detlab.cli import main
-from detlab.paths import COURSE
+from detlab.core.paths import COURSE
 from detlab.teach.lessons import find_solutions, read_notebook
 
 COLAB = {

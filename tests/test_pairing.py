@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from label_files import PHOTO, A, B, P, Q, boxes, coco, results
 
 from detlab.cli import main
-from detlab.errors import LabelError
+from detlab.core.errors import LabelError
 from detlab.evaluation import evaluate
 from detlab.labels import read_labels
 from detlab.labels.formats import yolo_rows

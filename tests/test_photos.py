@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import ExifTags, Image, ImageOps, TiffImagePlugin
 
-from detlab.errors import CourseError
-from detlab.files import files_under
-from detlab.photos import (
+from detlab.core.errors import CourseError
+from detlab.core.files import files_under
+from detlab.core.photos import (
     PHOTO_SUFFIXES,
     as_photo,
     find_photos,

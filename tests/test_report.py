@@ -89,7 +89,7 @@ def test_the_bootstrap_equals_really_drawing_images(monkeypatch, protocol):
         evaluate([truth[i] for i in d], [found[i] for i in d], protocol).summary[report.headline]
         for d in draws
     ]
-    assert bootstrap.resampled_maps(report.problem, report.scores, 20, seed=5) == pytest.approx(real)
+    assert bootstrap.resampled_maps(report.comparison, report.scores, 20, seed=5) == pytest.approx(real)
     assert report.interval(versus=report) == (0, 0)
     with pytest.raises(ValueError, match="same images"):
         report.interval(versus=evaluate(truth[:3], found[:3], protocol))

@@ -8,15 +8,15 @@ import torch
 from safetensors.torch import load_file
 
 import helpers
-from detlab import checkpoints
-from detlab.detectors import load_detector
-from detlab.detectors.faster_rcnn import Blueprint, TorchvisionDetector, build_faster_rcnn, save_faster_rcnn
-from detlab.detectors.saved import SavedModel, arrays_of, read_model, write_model
-from detlab.downloads import fetch
-from detlab.dpm.detector import DpmDetector
-from detlab.errors import DownloadError, ModelError
-from detlab.paths import DATA, MODELS
-from detlab.photos import load_photo
+from detlab.core.downloads import fetch
+from detlab.core.errors import DownloadError, ModelError
+from detlab.core.paths import DATA, MODELS
+from detlab.core.photos import load_photo
+from detlab.models import lesson_weights
+from detlab.models.catalogue import load_detector
+from detlab.models.dpm.detector import DpmDetector
+from detlab.models.faster_rcnn import Blueprint, TorchvisionDetector, build_faster_rcnn, save_faster_rcnn
+from detlab.models.saved import SavedModel, arrays_of, read_model, write_model
 
 COCO_START = Blueprint(["background", "a", "b"], "coco", 96, 160, [], [])  # small, to be quick
 
@@ -66,10 +66,10 @@ def test_a_lesson_checkpoint_keeps_every_digit(tmp_path, monkeypatch, name):
             holder.register_buffer(key.replace(".", "_"), weights.float() * scale)
         return holder
 
-    monkeypatch.setattr(checkpoints, "DATA", tmp_path)
+    monkeypatch.setattr(lesson_weights, "DATA", tmp_path)
     trained, fresh = network(1.0003), network(0)
-    checkpoints.save_checkpoint(trained, name, [0.5])
-    assert checkpoints.load_checkpoint(fresh, name) == [0.5]
+    lesson_weights.save_checkpoint(trained, name, [0.5])
+    assert lesson_weights.load_checkpoint(fresh, name) == [0.5]
     torch.testing.assert_close(fresh.state_dict(), trained.state_dict(), rtol=0, atol=0)
 
 

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from PIL import Image, ImageEnhance, ImageFilter, ImageOps
 
 import helpers
-from detlab.finetune.copies import find_copies, grouped
-from detlab.finetune.split import sample_photos
 from detlab.labels.table import image_table, make_labels
+from detlab.training.copies import find_copies, grouped
+from detlab.training.split import sample_photos
 
 EDITS = {
     "same": lambda photo: photo,

@@ -2,7 +2,7 @@
 
 from nbformat.v4 import new_code_cell, new_notebook
 
-from detlab.files import write_whole
+from detlab.core.files import write_whole
 from detlab.teach.lessons import notebook_bytes
 
 ANSWER = "def double(x):\n    ### BEGIN SOLUTION\n    return 2 * x\n    ### END SOLUTION"

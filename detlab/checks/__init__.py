@@ -1,8 +1,9 @@
-"""The exercise checkers. Each lesson has a file that lists its EXERCISES."""
+"""The exercise checkers. The lesson 02_iou.ipynb has its EXERCISES in iou.py, and so on."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 from importlib import import_module
+from importlib.util import find_spec
 
 from detlab.checks.engine.cells import follow_cells
 from detlab.checks.engine.result import Result
@@ -10,27 +11,15 @@ from detlab.checks.engine.running import Rules, call
 from detlab.checks.engine.stand_ins import globals_of, names_reached, stand_in, with_stand_ins
 from detlab.checks.engine.values import AnyFunction
 from detlab.checks.exercise import Exercise, Function, Prediction
-
-LESSON_FILES = [
-    "box_notation",
-    "iou",
-    "nms",
-    "faster_rcnn",
-    "precision_recall",
-    "box_regression",
-    "dpm_walkthrough",
-    "train_a_dpm",
-    "evaluation_in_practice",
-    "build_a_detector",
-    "your_own_data",
-    "showdown",
-]
+from detlab.core.paths import COURSE
 
 
 def all_lessons() -> Iterator[list[Exercise]]:
     """Each lesson's exercises in order, importing a lesson's file only when it is reached."""
-    for file in LESSON_FILES:
-        yield import_module(f"detlab.checks.{file}").EXERCISES
+    for lesson in sorted((COURSE / "solutions").glob("[0-9][0-9]_*.ipynb")):
+        module = f"{__name__}.{lesson.stem[3:]}"
+        if find_spec(module):
+            yield import_module(module).EXERCISES
 
 
 def all_exercises() -> Iterator[Exercise]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from detlab.checks.exercise import Case, Exercise, Function, Prediction
 from detlab.checks.shared import CLEARANCE, all_differ, clear_cases, random_box_array
-from detlab.dpm.initialisation import split_by_aspect
+from detlab.models.dpm.initialisation import split_by_aspect
 
 
 def svm_objective(beta: Any, scores: Any, signs: Any, c: float) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 
 from detlab.checks.exercise import Case, Exercise, Function, Prediction
 from detlab.checks.shared import clear_cases, clear_of, random_box_array
-from detlab.finetune.views import crop_boxes
+from detlab.training.views import crop_boxes
 
 
 def held_out(image_of_box: Any, held_images: Any) -> np.ndarray:

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from detlab.errors import OptionError
+from detlab.core.errors import OptionError
 from detlab.evaluation.coco import score_coco
 from detlab.evaluation.report import Report
-from detlab.evaluation.sides import Options, Side, read_problem
+from detlab.evaluation.sides import Options, Side, read_comparison
 from detlab.evaluation.voc import score_voc
 
 PROTOCOLS = ("coco", "voc", "voc07")
@@ -24,7 +24,7 @@ def evaluate(
         raise OptionError(f"protocol must be one of {', '.join(PROTOCOLS)}, not {protocol!r}.")
     if not 0 < iou <= 1:
         raise OptionError(f"iou must be above 0 and at most 1, not {iou}.")
-    _, _, problem = read_problem(truth, detections, Options(**options))
+    _, _, comparison = read_comparison(truth, detections, Options(**options))
     if protocol == "coco":
-        return Report(problem, protocol, 0.5, score_coco(problem))
-    return Report(problem, protocol, iou, score_voc(problem, iou, eleven_points=protocol == "voc07"))
+        return Report(comparison, protocol, 0.5, score_coco(comparison))
+    return Report(comparison, protocol, iou, score_voc(comparison, iou, eleven_points=protocol == "voc07"))

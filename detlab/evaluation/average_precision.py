@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from detlab.evaluation.problem import Detections
+from detlab.evaluation.arrays import DetectionArrays
 
 # Spelled as the official evaluators spell them: 0.1 * 3 is not 0.3, and the last bit decides a tie with recall.
 # MATLAB builds the VOC devkit's 0:0.1:1 from both ends, so only its 0.3 is too high. np.arange's 0.6 and 0.7 are too.
@@ -17,7 +17,7 @@ MISS, HIT, IGNORED = 0, 1, 2
 class Scores(NamedTuple):
     summary: dict[str, float]
     per_class: dict[str, Any]  # columns of a table with a row for each class
-    ranked: Detections  # by class, then best first
+    ranked: DetectionArrays  # by class, then best first
     outcome: np.ndarray  # MISS, HIT or IGNORED for each ranked detection, at the report's IoU
     partner: np.ndarray  # for each ranked detection that hit, the true box that it took
     counts: np.ndarray  # for each true box: is it a fault to miss it?

@@ -2,23 +2,23 @@
 
 import numpy as np
 
+from detlab.evaluation.arrays import Comparison
 from detlab.evaluation.average_precision import HIT, IGNORED, Scores, class_slices, envelope_area
-from detlab.evaluation.problem import Problem
 
 VALUES_AT_ONCE = 4_000_000
 
 
-def resampled_maps(problem: Problem, scores: Scores, draws: int, seed: int) -> np.ndarray:
+def resampled_maps(comparison: Comparison, scores: Scores, draws: int, seed: int) -> np.ndarray:
     """The mAP of `draws` test sets, each drawn from the images with replacement; NaN for one with no true box.
 
     Matching happens within an image, so it is not redone: an image drawn twice simply counts twice.
     """
-    rng, images, truth = np.random.default_rng(seed), len(problem.images), problem.truth
+    rng, images, truth = np.random.default_rng(seed), len(comparison.images), comparison.truth
     judged = scores.outcome != IGNORED
     image, is_hit = scores.ranked.image[judged], scores.outcome[judged] == HIT
     per_class = [
         (image[rows], np.flatnonzero(is_hit[rows]), truth.image[scores.counts & (truth.label == label)])
-        for label, rows in enumerate(class_slices(scores.ranked.label[judged], len(problem.classes)))
+        for label, rows in enumerate(class_slices(scores.ranked.label[judged], len(comparison.classes)))
     ]
     batch = max(VALUES_AT_ONCE // max([images, 1, *(len(found) for found, _, _ in per_class)]), 1)
     totals, known = np.zeros((2, draws))

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from detlab.errors import LabelError
+from detlab.core.errors import LabelError
+from detlab.evaluation.arrays import DetectionArrays, TruthArrays
 from detlab.evaluation.evidence import is_far_better, most_confident, sightings
-from detlab.evaluation.problem import Detections, Truth
 from detlab.labels.class_names import Names, as_results_count, class_number
 from detlab.labels.image_names import plain
 from detlab.labels.request import some
@@ -68,11 +68,11 @@ def _truths_numbers(found: Labels, truth: Labels) -> tuple[dict[int, ClassName],
     names = {number: name for number, name in zip(numbers, truth.classes) if number is not None}
     is_coco = truth.numbering == "COCO"
     if (not names and truth.classes) or (is_coco and found.numbering == "YOLO"):
-        problem = (
+        fault = (
             "the class is a number, {label}, and the truth does not number its classes in the same way. "
             "Give the detector's own list of names as `classes`."
         )
-        refuse(found, np.arange(len(found)) == 0, problem)
+        refuse(found, np.arange(len(found)) == 0, fault)
     return names, found.numbering == "results" and truth.numbering == "YOLO"
 
 
@@ -83,7 +83,11 @@ def numbered_positions(numbering: Numbering, classes: list[ClassName], shift: in
 
 
 def require_best_numbering(
-    numbering: Numbering, found: Labels, truth: Truth, detections: Detections, classes: list[ClassName]
+    numbering: Numbering,
+    found: Labels,
+    truth: TruthArrays,
+    detections: DetectionArrays,
+    classes: list[ClassName],
 ) -> None:
     """Refuse if the detections sit on the objects, but have their classes right only when numbered otherwise."""
     rows, true_class = sightings(truth, most_confident(detections))
@@ -115,7 +119,7 @@ def require_best_numbering(
         )
 
 
-def _is_suspect(seen: Numbering, truth: Truth, classes: list[ClassName]) -> bool:
+def _is_suspect(seen: Numbering, truth: TruthArrays, classes: list[ClassName]) -> bool:
     """Whether there is reason for doubt even when only a few objects were found."""
     on_unused_class = ~np.isin(numbered_positions(seen, classes, 0), truth.label)
     has_placeholder = (seen.numbers[on_unused_class] == 0).any()  # as Roboflow lists its project

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from detlab.evaluation.arrays import Comparison
 from detlab.evaluation.average_precision import (
     COCO_RECALLS,
     HIT,
@@ -12,15 +13,14 @@ from detlab.evaluation.average_precision import (
     mean_of_known,
 )
 from detlab.evaluation.overlap import Pairs, box_areas, count_earlier_equals, overlapping_pairs, run_starts
-from detlab.evaluation.problem import Problem
 
 THRESHOLDS = np.linspace(0.5, 0.95, 10)
 AREA_RANGES = {"": (0, 1e10), "s": (0, 32**2), "m": (32**2, 96**2), "l": (96**2, 1e10)}
 MAX_DETECTIONS = 100
 
 
-def score_coco(problem: Problem) -> Scores:
-    truth, found, classes = problem.truth, problem.detections, len(problem.classes)
+def score_coco(comparison: Comparison) -> Scores:
+    truth, found, classes = comparison.truth, comparison.detections, len(comparison.classes)
     # Class by class, since sorting is quicker while its data fit the processor's cache.
     by_class = np.argsort(found.label.astype(np.min_scalar_type(classes)), kind="stable")
     members = np.split(by_class, np.cumsum(np.bincount(found.label))[:-1])

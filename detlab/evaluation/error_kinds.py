@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from detlab.evaluation.arrays import Comparison
 from detlab.evaluation.average_precision import HIT, IGNORED, MISS, Scores, class_aps, mean_of_known
 from detlab.evaluation.overlap import Pairs, count_earlier_equals, overlapping_pairs
-from detlab.evaluation.problem import Problem
 
 BACKGROUND_IOU = 0.1
 KINDS = {
@@ -25,9 +25,9 @@ class Errors(NamedTuple):
     missed: np.ndarray  # indices of true boxes
 
 
-def pairs_in_image(problem: Problem, scores: Scores, rows: np.ndarray, at_least: float) -> Pairs:
+def pairs_in_image(comparison: Comparison, scores: Scores, rows: np.ndarray, at_least: float) -> Pairs:
     """These ranked detections against the true boxes of any class, by detection and then by falling IoU."""
-    found, truth = scores.ranked.take(rows), problem.truth
+    found, truth = scores.ranked.take(rows), comparison.truth
     pairs = overlapping_pairs(
         found.corners + scores.last_pixel,
         found.image,
@@ -39,10 +39,10 @@ def pairs_in_image(problem: Problem, scores: Scores, rows: np.ndarray, at_least:
     return pairs.take(np.lexsort((-pairs.iou, pairs.detection)))
 
 
-def find_errors(problem: Problem, scores: Scores, iou: float) -> Errors:
+def find_errors(comparison: Comparison, scores: Scores, iou: float) -> Errors:
     false = np.flatnonzero(scores.outcome == MISS)
-    pairs = pairs_in_image(problem, scores, false, min(BACKGROUND_IOU, iou))
-    same_class = scores.ranked.label[pairs.detection] == problem.truth.label[pairs.truth]
+    pairs = pairs_in_image(comparison, scores, false, min(BACKGROUND_IOU, iou))
+    same_class = scores.ranked.label[pairs.detection] == comparison.truth.label[pairs.truth]
 
     def best(among: np.ndarray) -> Pairs:
         chosen = pairs.take(among)
@@ -64,7 +64,7 @@ def find_errors(problem: Problem, scores: Scores, iou: float) -> Errors:
     return Errors(kind, target, np.flatnonzero(missed))
 
 
-def map_without(name: str, problem: Problem, scores: Scores, errors: Errors) -> float:
+def map_without(name: str, comparison: Comparison, scores: Scores, errors: Errors) -> float:
     """The mAP if every error of one kind were mended, and nothing else changed."""
     labels, outcome, counts = scores.ranked.label.copy(), scores.outcome.copy(), scores.counts.copy()
     rows = np.flatnonzero(errors.kind == name)
@@ -73,11 +73,11 @@ def map_without(name: str, problem: Problem, scores: Scores, errors: Errors) -> 
         # The best attempt at an object that is still unfound becomes a hit. The others would be duplicates.
         rows = rows[np.argsort(-scores.ranked.score[rows], kind="stable")]
         rows = rows[(count_earlier_equals(errors.target[rows]) == 0) & ~scores.found[errors.target[rows]]]
-        outcome[rows], labels[rows] = HIT, problem.truth.label[errors.target[rows]]
+        outcome[rows], labels[rows] = HIT, comparison.truth.label[errors.target[rows]]
     if name == "missed":
         counts[errors.missed] = False
     order = np.lexsort((-scores.ranked.score, labels)) if name == "class" else slice(None)
-    true_boxes = np.bincount(problem.truth.label[counts], minlength=len(problem.classes))
+    true_boxes = np.bincount(comparison.truth.label[counts], minlength=len(comparison.classes))
     aps = np.array(class_aps(outcome[order], labels[order], true_boxes, scores.recalls))
     aps[(true_boxes == 0) & (scores.per_class["boxes"] > 0)] = (
         1  # every object was missed, and none is left to miss

@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from detlab.evaluation.arrays import DetectionArrays, TruthArrays
 from detlab.evaluation.overlap import overlapping_pairs
-from detlab.evaluation.problem import Detections, Truth
 
 SAMPLE = 3000
 
 
-def most_confident(detections: Detections) -> Detections:
+def most_confident(detections: DetectionArrays) -> DetectionArrays:
     """At most SAMPLE of them, best first. Their `row` is their place among all."""
     rows = np.arange(len(detections.score))
     if len(rows) > SAMPLE:
@@ -17,7 +17,7 @@ def most_confident(detections: Detections) -> Detections:
     return detections.take(rows)._replace(row=rows)
 
 
-def sightings(truth: Truth, ranked: Detections) -> tuple[np.ndarray, np.ndarray]:
+def sightings(truth: TruthArrays, ranked: DetectionArrays) -> tuple[np.ndarray, np.ndarray]:
     """For each true box that a detection of any class covers: the best such detection's row, and the true class."""
     ranked = ranked.take(ranked.image >= 0)
     pairs = overlapping_pairs(ranked.corners, ranked.image, truth.corners, truth.image, at_least=0.5)

@@ -3,22 +3,20 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from math import ceil
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
+from detlab.core.errors import CourseError
 from detlab.drawing import BLUE, ORANGE, SKY, NotebookFigure, draw_boxes, draw_photo, draw_plane
-from detlab.errors import CourseError
+from detlab.evaluation.analysis import Analysis
 from detlab.evaluation.error_kinds import KINDS
-
-if TYPE_CHECKING:
-    from detlab.evaluation.report import Report
 
 MOST_CLASSES = 30  # more would not be legible
 
 
-def curves(report: "Report") -> NotebookFigure:
+def curves(report: Analysis) -> NotebookFigure:
     ap = report.per_class["AP50" if report.protocol == "coco" else "AP"].dropna()
     names = ap.nsmallest(MOST_CLASSES).index
     columns = min(max(len(names), 2), 5)
@@ -36,7 +34,7 @@ def curves(report: "Report") -> NotebookFigure:
     return figure
 
 
-def confusion(report: "Report", threshold: float) -> NotebookFigure:
+def confusion(report: Analysis, threshold: float) -> NotebookFigure:
     table = report.confusion(threshold)
     counts = table.to_numpy()
     faults = (counts.sum(0) + counts.sum(1) - 2 * counts.diagonal())[:-1]
@@ -56,8 +54,8 @@ def confusion(report: "Report", threshold: float) -> NotebookFigure:
     return figure
 
 
-def gallery(report: "Report", examples: int, photos: Sequence[Any] | None) -> NotebookFigure:
-    problem, ranked, errors = report.problem, report.scores.ranked, report.sorted_errors
+def gallery(report: Analysis, examples: int, photos: Sequence[Any] | None) -> NotebookFigure:
+    comparison, ranked, errors = report.comparison, report.scores.ranked, report.sorted_errors
     kinds = [kind for kind in KINDS if report.errors.loc[kind, "count"]]
     figure = NotebookFigure((2.5 * examples, 2.5 * len(kinds) + 0.5))
     figure.suptitle("Solid: the detection. Dashed: the true box." if kinds else "No errors.")
@@ -71,29 +69,32 @@ def gallery(report: "Report", examples: int, photos: Sequence[Any] | None) -> No
         )
         for column, (row, box) in enumerate(cases):
             ax = figure.add_subplot(len(kinds), examples, line * examples + column + 1)
-            image = ranked.image[row] if row >= 0 else problem.truth.image[box]
-            found, true = ranked.corners[[row] * int(row >= 0)], problem.truth.corners[[box] * int(box >= 0)]
+            image = ranked.image[row] if row >= 0 else comparison.truth.image[box]
+            found, true = (
+                ranked.corners[[row] * int(row >= 0)],
+                comparison.truth.corners[[box] * int(box >= 0)],
+            )
             _backdrop(ax, report, image, photos, np.vstack([found, true]))
             if box >= 0:
-                draw_boxes(ax, true, [_short(problem.classes[problem.truth.label[box]])], SKY, "--")
+                draw_boxes(ax, true, [_short(comparison.classes[comparison.truth.label[box]])], SKY, "--")
             if row >= 0:
                 draw_boxes(
                     ax,
                     found,
-                    [f"{_short(problem.classes[ranked.label[row]])} {ranked.score[row]:.2f}"],
+                    [f"{_short(comparison.classes[ranked.label[row]])} {ranked.score[row]:.2f}"],
                     ORANGE,
                 )
-            ax.set_title(_short(problem.images.index[image]), size=8, parse_math=False)
+            ax.set_title(_short(comparison.images.index[image]), size=8, parse_math=False)
             ax.set(xlabel="", ylabel="")
             ax.set_ylabel("" if column else kind, size=13)
     return figure
 
 
 def _backdrop(
-    ax: Axes, report: "Report", image: int, photos: Sequence[Any] | None, boxes: np.ndarray
+    ax: Axes, report: Analysis, image: int, photos: Sequence[Any] | None, boxes: np.ndarray
 ) -> None:
     """The photo around the boxes or, without a readable photo, squared paper."""
-    photo = report.problem.images.iloc[image].get("path") if photos is None else photos[image]
+    photo = report.comparison.images.iloc[image].get("path") if photos is None else photos[image]
     if photo is not None and not isinstance(photo, float):
         with suppress(CourseError, OSError):
             draw_photo(ax, photo)

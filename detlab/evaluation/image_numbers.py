@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from detlab.errors import LabelError
+from detlab.core.errors import LabelError
+from detlab.evaluation.arrays import Comparison, DetectionArrays, TruthArrays
 from detlab.evaluation.evidence import is_far_better, most_confident, sightings
-from detlab.evaluation.problem import Detections, Problem, Truth
 from detlab.labels.image_names import AMBIGUOUS, MISSING, ImageIndex, plain
 from detlab.labels.request import some
 from detlab.labels.splits import split_of_folder
@@ -44,7 +44,7 @@ def within_own_split(names: list[object], rows: np.ndarray, images: pd.DataFrame
 
 
 def require_best_images(
-    found: Labels, truth: Truth, detections: Detections, others: dict[str, np.ndarray]
+    found: Labels, truth: TruthArrays, detections: DetectionArrays, others: dict[str, np.ndarray]
 ) -> None:
     """Refuse if the detections miss on their images, and hit on others. `others` has an image for each, by advice."""
     sample = most_confident(detections)
@@ -59,14 +59,14 @@ def require_best_images(
                 )
 
 
-def scored_images(problem: Problem, is_mentioned: np.ndarray, images: str | None) -> np.ndarray:
+def scored_images(comparison: Comparison, is_mentioned: np.ndarray, images: str | None) -> np.ndarray:
     """For each image, whether it counts. A detector has not missed the objects of a photo that it never saw."""
     if images or not is_mentioned.any():
         return is_mentioned if images == "detected" else np.ones_like(is_mentioned)
-    splits = problem.images.get("split", pd.Series("", problem.images.index)).fillna("")
+    splits = comparison.images.get("split", pd.Series("", comparison.images.index)).fillna("")
     counts = splits.isin(splits[is_mentioned]).to_numpy()
-    has_objects = counts & (np.bincount(problem.truth.image, minlength=len(counts)) > 0)
-    passed_over = problem.images.index[has_objects & ~is_mentioned]
+    has_objects = counts & (np.bincount(comparison.truth.image, minlength=len(counts)) > 0)
+    passed_over = comparison.images.index[has_objects & ~is_mentioned]
     if len(passed_over) >= FEW_IMAGES and 2 * len(passed_over) > has_objects.sum():
         raise LabelError(
             f"The detections do not mention {len(passed_over)} of the {has_objects.sum()} images that have objects "

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detlab.errors import OptionError
+from detlab.core.errors import OptionError
+from detlab.evaluation.arrays import Comparison
 from detlab.evaluation.average_precision import HIT, IGNORED, Scores
 from detlab.evaluation.error_kinds import pairs_in_image
-from detlab.evaluation.problem import Problem
 
 
 class OperatingPoint(NamedTuple):
@@ -46,17 +46,17 @@ def cheapest_threshold(scores: Scores, miss_cost: float, false_alarm_cost: float
     return OperatingPoint(float(threshold), precision, recall, *counts, float(costs[k]))
 
 
-def confusion_counts(problem: Problem, scores: Scores, iou: float, threshold: float) -> np.ndarray:
+def confusion_counts(comparison: Comparison, scores: Scores, iou: float, threshold: float) -> np.ndarray:
     """(true class, detected class). The last row and column stand for "nothing".
 
     Hits come first, so that the diagonal agrees with the AP's matching. Other detections then take, best first,
     an object of another class that is still unfound.
     """
-    ranked, truth, nothing = scores.ranked, problem.truth, len(problem.classes)
+    ranked, truth, nothing = scores.ranked, comparison.truth, len(comparison.classes)
     kept = (ranked.score > threshold) & (scores.outcome != IGNORED)
     true_class = np.where(scores.outcome == HIT, ranked.label, nothing)
     taken = set(scores.partner[kept & (scores.outcome == HIT)].tolist())
-    pairs = pairs_in_image(problem, scores, np.flatnonzero(kept & (scores.outcome != HIT)), iou)
+    pairs = pairs_in_image(comparison, scores, np.flatnonzero(kept & (scores.outcome != HIT)), iou)
     pairs = pairs.take(ranked.label[pairs.detection] != truth.label[pairs.truth])
     pairs = pairs.take(np.argsort(-ranked.score[pairs.detection], kind="stable"))
     for detection, box in zip(pairs.detection.tolist(), pairs.truth.tolist()):

@@ -1,14 +1,12 @@
 """A report as text and as HTML."""
 
 from html import escape
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import pandas as pd
 
-from detlab.files import html_page
-
-if TYPE_CHECKING:
-    from detlab.evaluation.report import Report
+from detlab.core.files import html_page
+from detlab.evaluation.analysis import Analysis
 
 
 class Section(NamedTuple):
@@ -17,14 +15,14 @@ class Section(NamedTuple):
     table: pd.DataFrame | None = None
 
 
-def summary_section(report: "Report") -> Section:
+def summary_section(report: Analysis) -> Section:
     note = "-1 means that there is no true box of that kind." if -1 in report.summary.values() else ""
     return Section(report.title, note, pd.DataFrame([report.summary]))
 
 
-def sections(report: "Report", miss_cost: float = 1, false_alarm_cost: float = 1) -> list[Section]:
-    problem, (low, high) = report.problem, report.interval()
-    counts = len(problem.images), len(problem.truth.image), len(problem.detections.row)
+def sections(report: Analysis, miss_cost: float = 1, false_alarm_cost: float = 1) -> list[Section]:
+    comparison, (low, high) = report.comparison, report.interval()
+    counts = len(comparison.images), len(comparison.truth.image), len(comparison.detections.row)
     sizes = "{} images, {} true boxes, {} detections".format(*counts)
     costs = f"a miss costs {miss_cost:g} and a false alarm {false_alarm_cost:g}"
     return [
@@ -37,17 +35,6 @@ def sections(report: "Report", miss_cost: float = 1, false_alarm_cost: float = 1
         Section(f"Errors at IoU {report.iou:g}", table=report.errors.reset_index()),
         Section("Best threshold", f"If {costs}, keep {report.best_threshold(miss_cost, false_alarm_cost)}."),
     ]
-
-
-def pictures(report: "Report", threshold: float) -> dict[str, str]:
-    """Base64 PNGs by their description."""
-    from detlab.drawing import png_base64
-
-    return {
-        "Precision-recall curves": png_base64(report.plot_curves()),
-        "Confusion matrix": png_base64(report.plot_confusion(threshold)),
-        "Examples of each kind of error": png_base64(report.plot_errors()),
-    }
 
 
 def as_text(parts: list[Section]) -> str:
@@ -69,11 +56,10 @@ def as_html(parts: list[Section]) -> str:
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(html)}</div>'
 
 
-def as_page(report: "Report", miss_cost: float, false_alarm_cost: float) -> str:
-    images = pictures(report, report.best_threshold(miss_cost, false_alarm_cost).threshold)
-    figures = (
-        f'<h3>{name}</h3><img alt="{name}" src="data:image/png;base64,{png}">' for name, png in images.items()
-    )
-    return html_page(
-        "Detection report", as_html(sections(report, miss_cost, false_alarm_cost)) + "".join(figures)
-    )
+def as_page(parts: list[Section], pictures: dict[str, str]) -> str:
+    """`pictures` holds base64 PNGs by their description."""
+    figures = [
+        f'<h3>{name}</h3><img alt="{name}" src="data:image/png;base64,{png}">'
+        for name, png in pictures.items()
+    ]
+    return html_page("Detection report", as_html(parts) + "".join(figures))

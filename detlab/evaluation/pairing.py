@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from detlab.core.notes import tell
+from detlab.evaluation.arrays import Comparison, DetectionArrays, TruthArrays
 from detlab.evaluation.class_numbers import (
     ClassName,
     Numbering,
@@ -18,10 +20,9 @@ from detlab.evaluation.image_numbers import (
     scored_images,
     within_own_split,
 )
-from detlab.evaluation.problem import Detections, Problem, Truth
 from detlab.labels.class_names import Names
 from detlab.labels.image_names import AMBIGUOUS, MISSING, ImageIndex
-from detlab.labels.request import some, tell
+from detlab.labels.request import some
 from detlab.labels.sizes import upright_boxes
 from detlab.labels.table import CORNERS, Labels, refuse
 
@@ -46,7 +47,7 @@ def pair_up(
     image_numbers: str | None,
     images: str | None,
     has_other_splits: bool,
-) -> Problem:
+) -> Comparison:
     """`names` are those of the detections' class numbers. The other arguments are `evaluate`'s options."""
     classes, numbering = list(truth.classes), find_numbering(found, truth, names)
     if numbering and not names and not truth.class_ids and all(isinstance(name, int) for name in classes):
@@ -63,12 +64,12 @@ def pair_up(
     label = _known_classes(found, classes, numbering, class_shift or 0)
     if numbering and class_shift is None:
         require_best_numbering(numbering, found, true, detections, classes)
-    problem = Problem(true, detections._replace(label=label[detections.row]), truth.images, classes)
+    comparison = Comparison(true, detections._replace(label=label[detections.row]), truth.images, classes)
     _require_inside(found, detections.row, truth.images, detections.image, detections.corners)
-    return problem.only(scored_images(problem, is_mentioned, images))
+    return comparison.only(scored_images(comparison, is_mentioned, images))
 
 
-def _truth_arrays(truth: Labels, classes: list[ClassName]) -> Truth:
+def _truth_arrays(truth: Labels, classes: list[ClassName]) -> TruthArrays:
     def column(name: str, default: float) -> np.ndarray:
         values = truth[name].to_numpy() if name in truth else np.full(len(truth), default)
         return np.where(pd.isna(values), default, values).astype(type(default))
@@ -80,14 +81,14 @@ def _truth_arrays(truth: Labels, classes: list[ClassName]) -> Truth:
     corners = truth[CORNERS].to_numpy(float)
     _require_inside(truth, np.arange(len(truth)), truth.images, image, corners)
     label = _known_classes(truth, classes, None, 0)
-    return Truth(
+    return TruthArrays(
         image, label, corners, column("crowd", False), column("difficult", False), column("area", np.nan)
     )
 
 
 def _on_images(
-    found: Labels, truth: Labels, true: Truth, image_numbers: str | None, has_other_splits: bool
-) -> tuple[Detections, np.ndarray]:
+    found: Labels, truth: Labels, true: TruthArrays, image_numbers: str | None, has_other_splits: bool
+) -> tuple[DetectionArrays, np.ndarray]:
     """The detections with their images but not yet their classes, and which images they mention, if only by name."""
     codes, used = pd.factorize(found["image"])
     names = [*used, *found.images.index.difference(used, sort=False)]
@@ -97,7 +98,7 @@ def _on_images(
     chosen = image_numbers if image_numbers in readings else next(iter(readings))
     image = readings[chosen][codes]
     score = found["score"].to_numpy(float) if "score" in found else np.zeros(len(found))
-    detections = Detections(
+    detections = DetectionArrays(
         image, np.zeros_like(image), found[CORNERS].to_numpy(float), score, np.arange(len(found))
     )
 
@@ -115,13 +116,15 @@ def _on_images(
         tell(f"Detections left out, as their images are not in this split: {(image < 0).sum()}.")
         detections = detections.take(image >= 0)
     else:
-        problem = "the truth has no image {image!r}. It has {known}. Are the two files from different splits?"
-        refuse(found, image < 0, problem, known=some(truth.images.index))
+        fault = "the truth has no image {image!r}. It has {known}. Are the two files from different splits?"
+        refuse(found, image < 0, fault, known=some(truth.images.index))
     rows = readings[chosen]
     return detections, np.bincount(rows[rows >= 0], minlength=len(truth.images)) > 0
 
 
-def _in_upright_photos(detections: Detections, truth: Truth, images: pd.DataFrame) -> Detections:
+def _in_upright_photos(
+    detections: DetectionArrays, truth: TruthArrays, images: pd.DataFrame
+) -> DetectionArrays:
     """Where the truth ignored EXIF rotation and was turned upright, a detector may have ignored it too."""
     orientations = np.asarray(images.get("orientation", np.ones(len(images))), int)
     is_turned = orientations[detections.image] > 1
@@ -168,5 +171,5 @@ def _require_inside(
     sizes = images[["width", "height"]].to_numpy(float)[image]
     outside = (corners[:, :2] + corners[:, 2:] > 2 * sizes).any(1)
     if outside.sum() >= max(5, 0.15 * len(rows)):
-        problem = "the centre of this box lies outside its image. Is xyxy being read as xywh, or was the photo resized?"
-        refuse(labels.iloc[rows], outside, problem)
+        fault = "the centre of this box lies outside its image. Is xyxy being read as xywh, or was the photo resized?"
+        refuse(labels.iloc[rows], outside, fault)

@@ -8,9 +8,9 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from detlab.errors import LabelError, OptionError
+from detlab.core.errors import LabelError, OptionError
+from detlab.evaluation.arrays import Comparison
 from detlab.evaluation.pairing import pair_up
-from detlab.evaluation.problem import Problem
 from detlab.labels.class_names import ClassSource, Names, class_names, name_classes, names_beside
 from detlab.labels.reading import AnyPath, make_request, read_as_written, read_request
 from detlab.labels.splits import one_split, split_name
@@ -40,18 +40,20 @@ class Options:
 
 def read_both(truth: Side, detections: Side, **options: Any) -> tuple[Labels, Labels]:
     """The two tables as `evaluate` sees them: the detections carry the truth's names for images and classes."""
-    true, found, problem = read_problem(truth, detections, Options(**options))
-    true, found = true.only(list(problem.images.index)), found.iloc[problem.detections.row].copy()
-    found["image"] = problem.images.index[problem.detections.image]
-    found["label"] = np.array(problem.classes, object)[problem.detections.label]
-    found[CORNERS] = problem.detections.corners
+    true, found, comparison = read_comparison(truth, detections, Options(**options))
+    true, found = true.only(list(comparison.images.index)), found.iloc[comparison.detections.row].copy()
+    found["image"] = comparison.images.index[comparison.detections.image]
+    found["label"] = np.array(comparison.classes, object)[comparison.detections.label]
+    found[CORNERS] = comparison.detections.corners
     # They have names now, and were checked against the truth.
-    found.images, found.classes, found.class_ids = true.images, problem.classes, true.class_ids
+    found.images, found.classes, found.class_ids = true.images, comparison.classes, true.class_ids
     found.numbering = ""
     return true, found
 
 
-def read_problem(truth_side: Side, detection_side: Side, options: Options) -> tuple[Labels, Labels, Problem]:
+def read_comparison(
+    truth_side: Side, detection_side: Side, options: Options
+) -> tuple[Labels, Labels, Comparison]:
     """Each side's table, and both as arrays."""
     given = None if options.classes is None else class_names(options.classes)
     truth = _read_truth(truth_side, options)
@@ -75,7 +77,7 @@ def read_problem(truth_side: Side, detection_side: Side, options: Options) -> tu
             counts = len(truth.images), len(found.images)
             raise LabelError("There is truth for {} images, but detections for {}.".format(*counts))
         options = replace(options, class_shift=options.class_shift or 0)  # one program numbered both
-    problem = pair_up(
+    comparison = pair_up(
         truth,
         found,
         own or given,
@@ -84,7 +86,7 @@ def read_problem(truth_side: Side, detection_side: Side, options: Options) -> tu
         images=options.images,
         has_other_splits=bool(options.split),
     )
-    return truth, found, problem
+    return truth, found, comparison
 
 
 def _is_list(side: Side) -> bool:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from detlab.evaluation.arrays import Comparison
 from detlab.evaluation.average_precision import (
     HIT,
     IGNORED,
@@ -12,13 +13,14 @@ from detlab.evaluation.average_precision import (
     mean_of_known,
 )
 from detlab.evaluation.overlap import count_earlier_equals, overlapping_pairs, run_starts
-from detlab.evaluation.problem import Problem
 
 
-def score_voc(problem: Problem, iou: float, eleven_points: bool) -> Scores:
-    truth, classes = problem.truth, len(problem.classes)
+def score_voc(comparison: Comparison, iou: float, eleven_points: bool) -> Scores:
+    truth, classes = comparison.truth, len(comparison.classes)
     # Equal scores keep the order of the file.
-    ranked = problem.detections.take(np.lexsort((-problem.detections.score, problem.detections.label)))
+    ranked = comparison.detections.take(
+        np.lexsort((-comparison.detections.score, comparison.detections.label))
+    )
     counts = ~(truth.difficult | truth.crowd)
 
     last_pixel = (0, 0, 1, 1)  # VOC counts both end pixels as inside the box

@@ -6,14 +6,23 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from nbgrader.nbgraderformat import MetadataValidator, ValidationError
-from nbgrader.utils import is_grade, is_solution
+import msgspec
+from nbformat import NotebookNode
 
 from detlab.checks import find_exercise
 from detlab.checks.exercise import Exercise
-from detlab.errors import CourseError
-from detlab.paths import COURSE
+from detlab.core.errors import CourseError
+from detlab.core.paths import COURSE
 from detlab.teach.lessons import find_solutions, read_notebook
+
+
+class _Role(msgspec.Struct):
+    """A cell's nbgrader metadata."""
+
+    grade_id: str = ""
+    grade: bool = False
+    solution: bool = False
+    points: int | float | None = None
 
 
 class Task(NamedTuple):
@@ -48,25 +57,40 @@ def load_assignment(lesson: str) -> Assignment:
     path = Path(lesson).expanduser()
     path = path.absolute() if path.is_file() else find_solutions(COURSE, [lesson])[0]
     notebook = read_notebook(path)
-    try:
-        MetadataValidator().validate_nb(notebook)
-    except ValidationError as error:
-        raise CourseError(f"{path} is no valid nbgrader assignment: {error.message}") from error
-    checks = {cell.metadata.nbgrader.grade_id: cell for cell in notebook.cells if is_grade(cell)}
+    roles = _roles(path, notebook)
+    checks = {
+        role.grade_id: (cell, role.points or 0) for cell, role in zip(notebook.cells, roles) if role.grade
+    }
     tasks = []
     heading = ""
-    for cell in notebook.cells:
+    for cell, role in zip(notebook.cells, roles):
         if cell.cell_type == "markdown":
             headings = re.findall(r"^(?:#{2,6} +(.+)|\*\*(\d+)\.?\*\*)", cell.source, re.MULTILINE)
             heading = next((title or f"Task {number}" for title, number in reversed(headings)), heading)
-        if not is_solution(cell):
+        if not role.solution:
             continue
-        name = cell.metadata.nbgrader.grade_id
-        if (check := checks.get(f"check-{name}")) is None:
+        name = role.grade_id
+        if f"check-{name}" not in checks:
             raise CourseError(f"{path}: the answer {name!r} needs a graded cell with the id check-{name}.")
+        check, points = checks[f"check-{name}"]
         call = re.search(r"helpers\.check\([^,]+,\s*(\w+)", check.source)
-        tasks.append(Task(name, call[1] if call else name, check.metadata.nbgrader.points, heading))
+        tasks.append(Task(name, call[1] if call else name, points, heading))
     if not tasks:
         raise CourseError(f"{path} has no answer cells.")
     module = path.with_suffix(".py")
     return Assignment(path, tasks, runpy.run_path(str(module))["exercises"] if module.is_file() else None)
+
+
+def _roles(path: Path, notebook: NotebookNode) -> list[_Role]:
+    invalid = f"{path} is no valid nbgrader assignment"
+    try:
+        roles = [msgspec.convert(cell.metadata.get("nbgrader", {}), _Role) for cell in notebook.cells]
+    except msgspec.ValidationError as error:
+        raise CourseError(f"{invalid}: {error}.") from error
+    ids = [role.grade_id for role in roles if role.grade or role.solution]
+    for role in roles:
+        if (role.grade or role.solution) and (not role.grade_id or ids.count(role.grade_id) > 1):
+            raise CourseError(f"{invalid}: the grade_id {role.grade_id!r} is empty or used twice.")
+        if role.grade and (role.points is None or role.points < 0):
+            raise CourseError(f"{invalid}: {role.grade_id} needs 0 or more points.")
+    return roles

@@ -12,8 +12,9 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 from tqdm import tqdm
 
-from detlab.errors import CourseError
-from detlab.files import spreadsheet_text, write_whole
+from detlab.core.errors import CourseError
+from detlab.core.files import spreadsheet_text, write_whole
+from detlab.core.paths import COURSE
 from detlab.grading.assignment import Assignment, load_assignment
 from detlab.grading.exports import Export, Wanted, read_export
 from detlab.grading.feedback import feedback_page
@@ -23,7 +24,6 @@ from detlab.grading.roster import Roster
 from detlab.grading.sandbox import Sandbox
 from detlab.grading.students import CANVAS, Student, identify, may_be_notebook
 from detlab.grading.submissions import Submission, find_submissions
-from detlab.paths import COURSE
 from detlab.teach.lessons import SOLUTIONS, notebooks_in
 from detlab.teach.versions import is_unchanged, parse_notebook
 

@@ -11,7 +11,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from detlab.errors import CourseError
+from detlab.core.errors import CourseError
 
 MAX_DISK_BYTES = 2**27
 _PACKAGE = Path(__file__).parents[1]

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from detlab.errors import CourseError
+from detlab.core.errors import CourseError
 from detlab.grading.students import CANVAS, MOODLE
 from detlab.grading.tables import Table, plain, read_table
 

@@ -4,7 +4,7 @@ from html import escape
 
 from detlab.checks.engine.result import prose_html
 from detlab.checks.engine.running import Crash
-from detlab.files import html_page
+from detlab.core.files import html_page
 from detlab.grading.assignment import Assignment
 from detlab.grading.marking import Marked
 

@@ -9,8 +9,8 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-from detlab.errors import CourseError
-from detlab.files import unguarded, write_new
+from detlab.core.errors import CourseError
+from detlab.core.files import unguarded, write_new
 from detlab.grading.exports import Enrolled, Export
 from detlab.grading.roster import Roster
 from detlab.grading.students import Student, exported_students

@@ -15,7 +15,7 @@ from detlab.checks.engine.result import Result
 from detlab.checks.engine.running import Crash, Rules
 from detlab.checks.engine.values import Case
 from detlab.checks.exercise import Exercise, Function
-from detlab.errors import CourseError
+from detlab.core.errors import CourseError
 from detlab.grading.assignment import Assignment, Task
 from detlab.grading.jobs import Job
 from detlab.grading.judging import judge_reply

@@ -17,9 +17,9 @@ from typing import IO
 import cloudpickle
 import psutil
 
+from detlab.core.paths import DATA
 from detlab.grading.confinement import confining_command, site_folders
 from detlab.grading.jobs import Job
-from detlab.paths import DATA
 
 START_SECONDS, MEMORY_BYTES, MAX_PROCESSES, MAX_REPLY_BYTES = 120, 2 * 2**30, 20, 2**24
 _PACKAGE = Path(__file__).parents[1]

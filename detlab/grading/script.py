@@ -9,7 +9,7 @@ from typing import NamedTuple
 import msgspec
 
 from detlab.checks.engine.running import Crash
-from detlab.errors import CourseError
+from detlab.core.errors import CourseError
 from detlab.grading.dependence import needed
 from detlab.grading.statements import Statement, cell_file, make_statement, parse_cell
 

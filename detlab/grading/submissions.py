@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import NamedTuple
 from zipfile import BadZipFile, ZipFile, ZipInfo
 
-from detlab.errors import CourseError
-from detlab.files import files_under
+from detlab.core.errors import CourseError
+from detlab.core.files import files_under
 
 MAX_MEGABYTES = 100  # for a notebook, or a zip inside a zip
 MAX_FILES = 10_000

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from detlab.errors import CourseError
+from detlab.core.errors import CourseError
 from detlab.labels.text import parse_numbers, read_text
 
 MAX_MEGABYTES = 50

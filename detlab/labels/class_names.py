@@ -10,7 +10,7 @@ from typing import TypeVar
 import msgspec
 import pandas as pd
 
-from detlab.errors import LabelError
+from detlab.core.errors import LabelError
 from detlab.labels.table import Labels, refuse
 from detlab.labels.text import decode_json, read_head, read_text
 

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from detlab.files import files_under, spreadsheet_text
+from detlab.core.files import files_under, spreadsheet_text
 from detlab.labels.table import CORNERS, FLAGS, Labels, image_table, make_labels
 
 DRAWN_FILE = "drawn_labels.csv"

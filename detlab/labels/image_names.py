@@ -11,7 +11,7 @@ from urllib.parse import unquote
 import numpy as np
 import pandas as pd
 
-from detlab.errors import LabelError
+from detlab.core.errors import LabelError
 
 MISSING, AMBIGUOUS = -1, -2
 

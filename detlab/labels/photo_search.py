@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path, PureWindowsPath
 
-from detlab.errors import LabelError
-from detlab.files import files_under
+from detlab.core.errors import LabelError
+from detlab.core.files import absolute, files_under
+from detlab.core.photos import PHOTO_SUFFIXES, PICTURE_ENDING, find_photos
 from detlab.labels.image_names import image_key, plain
 from detlab.labels.splits import split_of_folder
-from detlab.photos import PHOTO_SUFFIXES, PICTURE_ENDING, find_photos
 
 Listing = dict[str, list[Path]]  # photos by their stem
 
@@ -147,11 +147,6 @@ def label_files_beside(photos: Path) -> list[Path]:
         for file in files_under(twin)
         if (file.parent.relative_to(twin), image_key(file.name)) in wanted
     ]
-
-
-def absolute(path: Path) -> Path:
-    """Unlike `resolve`, this does not follow links out of the data set."""
-    return Path(os.path.normpath(path.absolute()))
 
 
 def _is_photo(name: str) -> bool:

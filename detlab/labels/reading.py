@@ -10,21 +10,21 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from detlab.errors import LabelError, NoLabelsError
-from detlab.files import files_under
+from detlab.core.errors import LabelError, NoLabelsError
+from detlab.core.files import absolute, files_under
+from detlab.core.photos import find_photos
 from detlab.labels.class_names import ClassSource, Names, class_names, name_classes, names_beside
 from detlab.labels.drawn import DRAWN_FILE, image_files, is_whole_copy, lay_over
 from detlab.labels.formats.csv_file import read_csv, read_sizes
 from detlab.labels.formats.data_yaml import is_yaml
 from detlab.labels.formats.yolo import keypoint_count
 from detlab.labels.image_names import ImageIndex
-from detlab.labels.photo_search import PhotoSearch, absolute
+from detlab.labels.photo_search import PhotoSearch
 from detlab.labels.recognising import LabelSet, find_label_sets
 from detlab.labels.request import Request
 from detlab.labels.sizes import SIZES_FILE, turn_upright, with_sizes
 from detlab.labels.splits import listed_rows, note_splits, one_split, split_lists, split_name, split_of_place
 from detlab.labels.table import CORNERS, Labels, refuse
-from detlab.photos import find_photos
 
 AnyPath = str | PathLike[str]
 

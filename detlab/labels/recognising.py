@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from detlab.errors import LabelError, NoLabelsError
-from detlab.files import files_under
+from detlab.core.errors import LabelError, NoLabelsError
+from detlab.core.files import files_under
 from detlab.labels.class_names import names_home, names_in
 from detlab.labels.drawn import DRAWN_FILE
 from detlab.labels.formats import DATA_YAML, FORMATS, TEXT_ROWS, Format

@@ -1,6 +1,5 @@
 """What every format's reader is given besides its files."""
 
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -68,11 +67,6 @@ class Request:
         index, listed = ImageIndex(self.sizes), self.sizes.index.astype(str).tolist()
         rows = (index.find(f"{file.stem}.txt") for file in files)
         return [listed[row].rpartition("/")[2] if row >= 0 else file.stem for file, row in zip(files, rows)]
-
-
-def tell(message: str) -> None:
-    """Says what was left out. Standard output stays clean for tables and JSON."""
-    print(message, file=sys.stderr)
 
 
 def some(names: Sequence[object] | pd.Index) -> str:

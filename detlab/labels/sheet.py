@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detlab.errors import LabelError
-from detlab.files import unguarded
+from detlab.core.errors import LabelError
+from detlab.core.files import unguarded
 from detlab.labels.text import parse_numbers, read_text
 
 Spellings = Mapping[str, str]  # for each column, the headings that it goes by

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from detlab.errors import LabelError
+from detlab.core.errors import LabelError
+from detlab.core.photos import stored_size_and_orientation, upright_size
 from detlab.labels.image_names import ImageIndex
 from detlab.labels.table import CORNERS, Labels, Locator
-from detlab.photos import stored_size_and_orientation, upright_size
 
 SIZES_FILE = "image_sizes.csv"
 # By EXIF orientation: are x and y swapped, and is the upright picture then mirrored across, and down?

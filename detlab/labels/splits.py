@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from detlab.errors import LabelError
+from detlab.core.errors import LabelError
 from detlab.labels.image_names import MISSING, ImageIndex
 from detlab.labels.table import Labels
 from detlab.labels.text import read_bytes

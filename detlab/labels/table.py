@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from detlab.errors import LabelError
+from detlab.core.errors import LabelError
 
 CORNERS = ["x1", "y1", "x2", "y2"]
 FLAGS = ["difficult", "crowd"]

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from detlab.errors import LabelError, OptionError
+from detlab.core.errors import LabelError, OptionError
 from detlab.labels.table import Locator
 
 MAX_MEGABYTES = 2048  # for a file that holds a whole data set; COCO's training file has 450

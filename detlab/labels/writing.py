@@ -7,15 +7,15 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 
-from detlab.errors import LabelError, OptionError
-from detlab.files import spreadsheet_text, write_whole
+from detlab.core.errors import LabelError, OptionError
+from detlab.core.files import spreadsheet_text, write_whole
+from detlab.core.photos import PHOTO_SUFFIXES
 from detlab.labels.formats.coco import coco_bytes
 from detlab.labels.formats.csv_file import csv_text
 from detlab.labels.formats.data_yaml import yolo_files
 from detlab.labels.formats.voc import voc_files
 from detlab.labels.sizes import SIZES_FILE
 from detlab.labels.table import Labels, as_labels, refuse
-from detlab.photos import PHOTO_SUFFIXES
 
 
 def write_labels(labels: pd.DataFrame, path: str | PathLike[str], format: str | None = None) -> Path:

@@ -5,7 +5,7 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers.expat import ExpatError, ParserCreate
 
-from detlab.errors import LabelError
+from detlab.core.errors import LabelError
 from detlab.labels.text import read_bytes
 
 MAX_DEPTH = 50

@@ -4,22 +4,20 @@ import sys
 
 from nbformat.v4 import new_code_cell
 
-from detlab.paths import COURSE
+from detlab.core.paths import COURSE
 from detlab.teach.execute import run_all
-from detlab.teach.lessons import find_solutions
+from detlab.teach.lessons import find_solutions, read_notebook
 
-SAVING = {
-    "06": "save_checkpoint(recipe, '06_recipe', [recipe_history, recipe_seconds])\n"
-    "save_checkpoint(robust, '06_robust', [[], robust_seconds])",
-    "08": "for step, model in models.items():\n    model.save(checkpoint(f'08 {step}'))",
-    "10": "save_checkpoint(model, '10_one_stage')",
-}
+IMPORTS = "from detlab.models.lesson_weights import checkpoint, save_checkpoint"
 
 
 def main(*lessons: str) -> None:
-    for lesson in lessons or SAVING:
-        cell = new_code_cell(f"from detlab.checkpoints import checkpoint, save_checkpoint\n{SAVING[lesson]}")
-        run_all(find_solutions(COURSE, [lesson])[0], [], last_cell=cell)
+    """A lesson that trains has the code that saves its models in its metadata."""
+    for path in find_solutions(COURSE, lessons):
+        if saving := read_notebook(path).metadata.get("detlab", {}).get("saves_checkpoints"):
+            run_all(path, [], last_cell=new_code_cell(f"{IMPORTS}\n{saving}"))
+        elif lessons:
+            sys.exit(f"{path.stem} has no checkpoints.")
 
 
 if __name__ == "__main__":

@@ -4,12 +4,12 @@ from copy import copy
 
 import pandas as pd
 
-from detlab.detectors import load_detector
-from detlab.detectors.base import Detector
-from detlab.dpm.detector import DpmDetector
+from detlab.core.paths import DATA
+from detlab.datasets.catalogue import penn_fudan
 from detlab.evaluation import evaluate
-from detlab.paths import DATA
-from detlab.pedestrians import penn_fudan
+from detlab.models.catalogue import load_detector
+from detlab.models.detector import Detector
+from detlab.models.dpm.detector import DpmDetector
 from detlab.recipes.dpm_person import person_trainer
 
 

@@ -1,8 +1,8 @@
 """Remake the mannequin DPM of lesson 07."""
 
-from detlab.dpm.training import DpmTrainer
-from detlab.mannequins import mannequin_scenes
-from detlab.paths import MODELS
+from detlab.core.paths import MODELS
+from detlab.datasets.mannequins import mannequin_scenes
+from detlab.models.dpm.training import DpmTrainer
 
 
 def main() -> None:

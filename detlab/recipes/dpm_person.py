@@ -1,8 +1,8 @@
 """Remake `dpm-person` from the Penn-Fudan train split."""
 
-from detlab.dpm.training import DpmTrainer
-from detlab.paths import MODELS
-from detlab.pedestrians import penn_fudan
+from detlab.core.paths import MODELS
+from detlab.datasets.catalogue import penn_fudan
+from detlab.models.dpm.training import DpmTrainer
 
 
 def person_trainer(components: int) -> DpmTrainer:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from detlab.garments import official_garments
-from detlab.paths import GARMENTS
+from detlab.core.paths import GARMENTS
+from detlab.datasets.garments import official_garments
 
 
 def main() -> None:

@@ -1,9 +1,9 @@
 """Remake the fine-tuned Faster R-CNN of lessons 11 and 12, from the Penn-Fudan train split."""
 
-from detlab.finetune.split import split_labels
-from detlab.finetune.training import fine_tune
-from detlab.paths import MODELS
-from detlab.pedestrians import penn_fudan
+from detlab.core.paths import MODELS
+from detlab.datasets.catalogue import penn_fudan
+from detlab.training.fine_tuning import fine_tune
+from detlab.training.split import split_labels
 
 
 def main() -> None:

@@ -5,7 +5,7 @@ from PIL import Image
 from skimage import data
 from sklearn.datasets import load_sample_image
 
-from detlab.paths import PHOTOS
+from detlab.core.paths import PHOTOS
 
 
 def main() -> None:

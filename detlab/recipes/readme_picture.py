@@ -2,7 +2,7 @@
 
 import base64
 
-from detlab.paths import COURSE
+from detlab.core.paths import COURSE
 from detlab.teach.lessons import code_cells, find_solutions, read_notebook
 
 

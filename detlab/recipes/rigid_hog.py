@@ -1,8 +1,8 @@
 """Remake lesson 12's rigid templates: one root with hard negatives, and no parts."""
 
-from detlab.dpm.training import DpmTrainer
-from detlab.mannequins import mannequin_scenes
-from detlab.paths import MODELS
+from detlab.core.paths import MODELS
+from detlab.datasets.mannequins import mannequin_scenes
+from detlab.models.dpm.training import DpmTrainer
 from detlab.recipes.dpm_person import person_trainer
 
 

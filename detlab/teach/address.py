@@ -5,8 +5,8 @@ import subprocess
 from pathlib import Path
 
 from detlab import __version__
-from detlab.errors import CourseError
-from detlab.files import write_whole
+from detlab.core.errors import CourseError
+from detlab.core.files import write_whole
 from detlab.teach.lessons import NOTEBOOKS, find_solutions, notebook_bytes, read_notebook
 
 _SOURCE = re.compile(r'^(\s*source = )".*"', re.MULTILINE)

@@ -1,9 +1,10 @@
-"""`detlab build`: keep notebooks/ in step with solutions/."""
+"""`detlab build`: keep notebooks/, and the tables of lessons, in step with solutions/."""
 
 from pathlib import Path
 
-from detlab.errors import CourseError
-from detlab.files import write_whole
+from detlab.core.errors import CourseError
+from detlab.core.files import write_whole
+from detlab.teach.lesson_tables import pages_with_tables
 from detlab.teach.lessons import NOTEBOOKS, find_solutions, notebook_bytes, notebooks_in, read_notebook
 from detlab.teach.student_copy import is_untouched, student_copy
 
@@ -21,6 +22,9 @@ def build(course: Path) -> None:
         else:
             write_whole(path, content)
         print(f"{'Removed' if content is None else 'Wrote'} {NOTEBOOKS}/{path.name}")
+    for path, text in _outdated_pages(course).items():
+        write_whole(path, text)
+        print(f"Wrote the table of lessons in {path.name}")
     print(f"{NOTEBOOKS}/ is up to date.")
 
 
@@ -31,7 +35,15 @@ def check(course: Path) -> None:
     ]
     if drift:
         raise CourseError(f"In {NOTEBOOKS}/, {', '.join(drift)}. Run `detlab build`.")
+    if pages := [path.name for path in _outdated_pages(course)]:
+        raise CourseError(
+            f"The table of lessons in {' and '.join(pages)} is out of date. Run `detlab build`."
+        )
     print(f"{NOTEBOOKS}/ is up to date.")
+
+
+def _outdated_pages(course: Path) -> dict[Path, bytes]:
+    return {path: text for path, text in pages_with_tables(course).items() if path.read_bytes() != text}
 
 
 def _changes(course: Path) -> dict[Path, bytes | None]:

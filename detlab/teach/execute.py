@@ -8,8 +8,8 @@ from tempfile import TemporaryDirectory
 from jupyter_client.kernelspec import NATIVE_KERNEL_NAME, KernelSpecManager
 from nbformat import NotebookNode
 
-from detlab.downloads import DOWNLOADS
-from detlab.errors import CourseError
+from detlab.core.downloads import DOWNLOADS
+from detlab.core.errors import CourseError
 from detlab.teach.lessons import code_cells, name_cell, read_notebook
 
 

@@ -1,8 +1,8 @@
 """`detlab fetch`: get everything that the lessons download, before class."""
 
-from detlab.downloads import fetch
-from detlab.errors import DownloadError
-from detlab.paths import COURSE
+from detlab.core.downloads import fetch
+from detlab.core.errors import DownloadError
+from detlab.core.paths import COURSE
 from detlab.teach.lessons import find_solutions, read_notebook
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import nbformat
 from nbformat import NotebookNode
 
-from detlab.errors import CourseError
+from detlab.core.errors import CourseError
 
 SOLUTIONS, NOTEBOOKS = "solutions", "notebooks"
 

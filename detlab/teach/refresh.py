@@ -5,9 +5,9 @@ from pathlib import Path
 
 from nbformat import NotebookNode
 
-from detlab.downloads import DOWNLOADS, fetch, is_available
-from detlab.errors import CourseError
-from detlab.files import write_whole
+from detlab.core.downloads import DOWNLOADS, fetch, is_available
+from detlab.core.errors import CourseError
+from detlab.core.files import write_whole
 from detlab.teach.build import build
 from detlab.teach.execute import run_all
 from detlab.teach.lessons import (

@@ -13,8 +13,8 @@ from nbformat.v4 import new_code_cell
 from sphinx.application import Sphinx
 from sphinx.util.docutils import docutils_namespace
 
-from detlab.errors import CourseError
-from detlab.files import write_whole
+from detlab.core.errors import CourseError
+from detlab.core.files import write_whole
 from detlab.teach.lessons import (
     NOTEBOOKS,
     SOLUTIONS,

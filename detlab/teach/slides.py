@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bs4 import BeautifulSoup, Tag
 
-from detlab.files import write_whole
+from detlab.core.files import write_whole
 
 MAX_WEIGHT = 850  # about the characters of prose that fit a slide
 

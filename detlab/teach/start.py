@@ -8,9 +8,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from uuid import uuid4
 
-from detlab.errors import CourseError
-from detlab.files import write_whole
-from detlab.paths import COURSE
+from detlab.core.errors import CourseError
+from detlab.core.files import write_whole
+from detlab.core.paths import COURSE
 from detlab.teach.lessons import NOTEBOOKS, SOLUTIONS, notebook_bytes, notebooks_in, read_notebook
 from detlab.teach.versions import digest, origin, parse_notebook, stamp
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from nbformat import NotebookNode
 
-from detlab.errors import CourseError
+from detlab.core.errors import CourseError
 from detlab.teach.lessons import code_cells, forget_session, is_answer, name_cell, read_notebook
 from detlab.teach.versions import digest, stamp
 

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from filelock import FileLock
 
-from detlab.errors import CourseError, LabelError
-from detlab.files import write_whole
+from detlab.core.errors import CourseError, LabelError
+from detlab.core.files import write_whole
+from detlab.core.photos import find_photos
 from detlab.labels import read_labels
 from detlab.labels.drawn import (
     DRAWN_FILE,
@@ -19,7 +20,6 @@ from detlab.labels.drawn import (
     labelled_boxes,
 )
 from detlab.labels.reading import drawn_above, read_originals
-from detlab.photos import find_photos
 
 LOCK_SECONDS = 10
 

@@ -10,10 +10,10 @@ from typing import Any
 import anywidget
 import traitlets
 
+from detlab.core.errors import CourseError
+from detlab.core.photos import load_photo, shrunk
 from detlab.drawing import PALETTE, YELLOW
-from detlab.errors import CourseError
 from detlab.labels.drawn import Box
-from detlab.photos import load_photo, shrunk
 from detlab.widgets.label_folder import LabelFolder, PhotoLabels
 
 SHOWN_SIDE = 1600

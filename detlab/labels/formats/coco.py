@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 import pandas as pd
 
-from detlab.errors import LabelError
+from detlab.core.errors import LabelError
 from detlab.labels.class_names import Category, category_names
 from detlab.labels.request import Request
 from detlab.labels.splits import split_name

@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from detlab.errors import LabelError
-from detlab.files import spreadsheet_text
+from detlab.core.errors import LabelError
+from detlab.core.files import spreadsheet_text
+from detlab.core.photos import PHOTO_SUFFIXES
 from detlab.labels.class_names import class_number
 from detlab.labels.request import Request
 from detlab.labels.sheet import Sheet, columns_of, first_rows, read_sheet
@@ -16,7 +17,6 @@ from detlab.labels.sizes import box_scales, with_sizes
 from detlab.labels.splits import split_name
 from detlab.labels.table import CORNERS, Labels, image_table, make_labels
 from detlab.labels.text import require_relative, to_corners
-from detlab.photos import PHOTO_SUFFIXES
 
 # Each column's spellings, best first, in lower case and without punctuation.
 _SPELLINGS = {

@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element
 import numpy as np
 import pandas as pd
 
-from detlab.errors import LabelError
+from detlab.core.errors import LabelError
 from detlab.labels.image_names import distinct_names
 from detlab.labels.request import Request
 from detlab.labels.splits import split_name

@@ -7,18 +7,18 @@ from pathlib import Path
 
 import numpy as np
 
-from detlab.errors import LabelError
-from detlab.files import files_under
+from detlab.core.errors import LabelError
+from detlab.core.files import absolute, files_under
+from detlab.core.notes import tell
+from detlab.core.photos import find_photos
 from detlab.labels.class_names import read_yaml
 from detlab.labels.formats.yolo import has_rows, keypoint_count, read_files
 from detlab.labels.image_names import plain
-from detlab.labels.photo_search import absolute
-from detlab.labels.request import Request, tell
+from detlab.labels.request import Request
 from detlab.labels.sizes import box_scales
 from detlab.labels.splits import SPLITS, images_by_split, split_name, split_of_folder
 from detlab.labels.table import CORNERS, Labels
 from detlab.labels.text import number_text, numbered_lines, read_head, read_text
-from detlab.photos import find_photos
 
 
 def is_yaml(file: Path | None) -> bool:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from detlab.errors import LabelError
+from detlab.core.errors import LabelError
 from detlab.labels.request import Request
 from detlab.labels.table import Labels, make_labels
 from detlab.labels.text import MAX_MEGABYTES_PER_IMAGE, numbered_lines, parse_numbers, read_text

@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 import numpy as np
 import pandas as pd
 
-from detlab.errors import LabelError
+from detlab.core.errors import LabelError
 from detlab.labels.image_names import distinct_names, image_key, plain
 from detlab.labels.request import Request
 from detlab.labels.splits import images_by_split, split_of_place

@@ -14,11 +14,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from detlab.errors import LabelError
+from detlab.core.errors import LabelError
+from detlab.core.notes import tell
 from detlab.labels.class_names import class_number, folders_near, read_yaml
 from detlab.labels.formats import yolo_rows
 from detlab.labels.image_names import AMBIGUOUS, MISSING, ImageIndex, plain
-from detlab.labels.request import Request, some, tell
+from detlab.labels.request import Request, some
 from detlab.labels.sizes import box_scales, with_sizes
 from detlab.labels.table import Labels, Locator, make_labels
 from detlab.labels.text import (

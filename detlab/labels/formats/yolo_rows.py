@@ -12,7 +12,7 @@ from itertools import product
 
 import numpy as np
 
-from detlab.errors import LabelError
+from detlab.core.errors import LabelError
 from detlab.labels.table import Locator
 from detlab.labels.text import parse_numbers, require_relative, to_corners
 

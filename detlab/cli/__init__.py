@@ -1,0 +1,35 @@
+"""The `detlab` command. Each subcommand has a file, and imports what it needs only when it runs."""
+
+import argparse
+import io
+import sys
+from collections.abc import Sequence
+
+from detlab.cli import build, detect, eval, fetch, grade, gradebook, refresh, site, start
+from detlab.core.errors import CourseError
+
+COMMANDS = [start, detect, eval, fetch, site, grade, gradebook, build, refresh]
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    options = _parser().parse_args(arguments)
+    try:
+        return options.run(options) or 0
+    except (CourseError, OSError) as error:
+        print("detlab:", *str(error).splitlines(), file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="detlab", description="Detection Lab: an object-detection course.")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for command in COMMANDS:
+        own = commands.add_parser(command.__name__.rpartition(".")[2], help=command.HELP)
+        command.add_arguments(own)
+        own.set_defaults(run=command.run)
+    return parser

@@ -1,0 +1,78 @@
+"""What `detlab detect` writes: a table and pictures, and never over a file that exists."""
+
+import io
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from tempfile import TemporaryFile
+
+import torch
+from PIL import Image
+
+from detlab.core.errors import CourseError
+from detlab.core.files import write_new
+from detlab.core.notes import tell
+from detlab.core.photos import PICTURE_ENDING, shrunk
+from detlab.labels.drawn import DRAWN_FILE
+from detlab.models.detector import Detections, Detector
+
+PICTURE_SIDE = 2000  # more than the figure shows; matplotlib needs much memory for each pixel
+
+
+def check_outputs(table: Path | None, pictures: Path | None, names: Iterable[str]) -> None:
+    """Refuse now what could not be written after the slow work."""
+    if table:
+        if table.suffix.lower() != ".csv":
+            raise CourseError(f"--out names the CSV file to write, but {table} does not end in .csv.")
+        if table.name.lower() == DRAWN_FILE:
+            raise CourseError(f"{DRAWN_FILE} is the name for boxes that you draw. Give --out another name.")
+        _check_free("--out", table.parent, [table])
+    if pictures:
+        _check_free("--pictures", pictures, [_picture_path(pictures, name) for name in names])
+
+
+class PictureWriter:
+    """Saves each photo with its boxes. `failed` says whether one could not be written."""
+
+    def __init__(self, folder: Path, detector: Detector) -> None:
+        self.folder, self.detector, self.failed = folder, detector, False
+
+    def __call__(self, name: str, photo: Image.Image, detections: Detections) -> None:
+        try:
+            write_new(_picture_path(self.folder, name), self._png(photo, detections))
+        except OSError as error:  # the table is still worth having
+            tell(f"The picture of {name} was not saved: {error.strerror}.")
+            self.failed = True
+
+    def _png(self, photo: Image.Image, detections: Detections) -> bytes:
+        from matplotlib.figure import Figure
+
+        from detlab.drawing import draw_boxes, draw_photo, name_detections
+
+        photo, factors = shrunk(photo, PICTURE_SIDE / max(photo.size), reducing_gap=2)
+        detections = detections | {"boxes": detections["boxes"] / torch.from_numpy(factors)}
+        threshold = self.detector.display_threshold
+        figure = Figure(figsize=(10, 10))
+        ax = figure.subplots()
+        draw_photo(ax, photo)
+        draw_boxes(ax, *name_detections(detections, self.detector.classes, threshold, named=30))
+        ax.set_title(f"{self.detector.name}, scores above {threshold:g}", parse_math=False)
+        png = io.BytesIO()
+        figure.savefig(png, format="png", bbox_inches="tight")
+        return png.getvalue()
+
+
+def _picture_path(folder: Path, name: str) -> Path:
+    return folder / f"{name}{PICTURE_ENDING}"
+
+
+def _check_free(option: str, folder: Path, files: list[Path]) -> None:
+    if taken := next(filter(os.path.lexists, files), None):
+        raise CourseError(
+            f"{taken} exists, and is never overwritten. Give {option} another name, or delete it."
+        )
+    nearest = next(place for place in [folder, *folder.absolute().parents] if os.path.lexists(place))
+    try:
+        TemporaryFile(dir=nearest).close()
+    except OSError as error:
+        raise CourseError(f"{option} cannot write in {nearest}: {error.strerror}.") from error

@@ -1,0 +1,20 @@
+"""`detlab site`."""
+
+import argparse
+from pathlib import Path
+
+from detlab.cli.shared import require_teach_extra
+
+HELP = "build a searchable site and slides, which work offline"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--out", type=Path, default="site", metavar="DIR", help="default: site")
+
+
+def run(options: argparse.Namespace) -> None:
+    require_teach_extra("myst_nb", "furo", "latex2mathml")
+    from detlab.core.paths import COURSE
+    from detlab.teach.site import build_site
+
+    build_site(COURSE, options.out)

@@ -1,0 +1,1 @@
+"""What every other part needs: errors, paths, files, downloads, photos and box arithmetic."""

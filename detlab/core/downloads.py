@@ -1,0 +1,169 @@
+"""Files that the course downloads, and where it keeps them.
+
+DETLAB_DATA names folders that are searched first, DETLAB_CACHE the folder that downloads go to, and
+DETLAB_WITHOUT a comma-separated list of downloads to treat as unreachable.
+"""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from zipfile import BadZipFile, ZipFile
+
+import pooch
+from PIL import Image
+
+from detlab.core import dpm_checksums
+from detlab.core.errors import DownloadError
+
+TIMEOUT_SECONDS = 15.0
+
+
+@dataclass(frozen=True)
+class Download:
+    file: str
+    url: str
+    sha256: str | None = None
+    may_repost: bool = True
+    hub_repository: str | None = None  # a folder on the Hugging Face hub, fetched by the hub's own client
+
+
+def _from_hub(repository: str) -> Download:
+    url = f"https://huggingface.co/{repository}"
+    return Download(repository.split("/")[1], url, hub_repository=repository)
+
+
+def _gallery_photo(file: str, commit: str) -> Download:
+    url = f"https://raw.githubusercontent.com/pytorch/vision/{commit}/gallery/assets/{file}"
+    return Download(file, url, may_repost=False)
+
+
+def _authors_dpm(name: str) -> Download:
+    file, folder = f"{name}_final.mat", "INRIA" if name == "inriaperson" else "VOC2007"
+    url = f"https://raw.githubusercontent.com/rbgirshick/voc-dpm/{dpm_checksums.COMMIT}/{folder}/{file}"
+    return Download(file, url, dpm_checksums.SHA256[name])
+
+
+DOWNLOADS = {
+    "fasterrcnn": Download(
+        "fasterrcnn_resnet50_fpn_coco-258fb6c6.pth",
+        "https://download.pytorch.org/models/fasterrcnn_resnet50_fpn_coco-258fb6c6.pth",
+        "258fb6c638b15964ddcdd1ae0748c5eef1be9e732750120cc857feed3faac384",
+    ),
+    "detr": _from_hub("facebook/detr-resnet-50"),
+    "resnet18": _from_hub("timm/resnet18.a1_in1k"),
+    "leaning_tower": _gallery_photo("leaning_tower.jpg", "c3a6800c52643fa7193a0f8f17e88fea5f4300b9"),
+    "pottery": _gallery_photo("pottery.jpg", "b367d3b9a85290b07fd989ba1a7244254c7c24fc"),
+    "pennfudan": Download(
+        "PennFudanPed", "https://www.cis.upenn.edu/~jshi/ped_html/PennFudanPed.zip", may_repost=False
+    ),
+    **{name: _authors_dpm(name) for name in dpm_checksums.SHA256},
+}
+
+
+class OptionalDownload:
+    """If a download fails inside `with` this, it prints why and then the note, and the lesson goes on.
+
+    `.failed` then tells the code below it to use its stand-in.
+    """
+
+    def __init__(self, note: str) -> None:
+        self.note, self.failed = note, False
+
+    def __enter__(self) -> "OptionalDownload":
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
+        self.failed = isinstance(error, DownloadError)
+        if self.failed:
+            print(error, self.note)
+        return self.failed
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("DETLAB_CACHE") or pooch.os_cache("detection-lab"))
+
+
+def local_copy(file: str) -> Path | None:
+    folders = filter(None, os.environ.get("DETLAB_DATA", "").split(os.pathsep))
+    return next((path for folder in folders if (path := Path(folder, file).expanduser()).exists()), None)
+
+
+def fetch(name: str) -> Path:
+    """The path of a download, fetched now if need be. A failed download leaves nothing in the cache."""
+    download = DOWNLOADS[name]
+    if name in os.environ.get("DETLAB_WITHOUT", "").replace(",", " ").split():
+        raise _failure(download, "listed in DETLAB_WITHOUT")
+    if copy := local_copy(download.file):
+        if download.sha256 and pooch.file_hash(str(copy)) != download.sha256:
+            raise _failure(download, "the copy in DETLAB_DATA has the wrong checksum")
+        return copy
+    if download.hub_repository:
+        try:
+            return _fetch_from_hub(download.hub_repository)
+        except Exception as error:  # the hub's client lets through the errors of whichever transport it uses
+            raise _failure(download, type(error).__name__) from error
+    try:
+        return (
+            _fetch_folder(download) if download.url.endswith(".zip") else _fetch_url(download, cache_folder())
+        )
+    except OSError as error:
+        raise _failure(download, type(error).__name__) from error
+    except (ValueError, BadZipFile) as error:
+        raise _failure(download, "it arrived damaged") from error
+
+
+def is_available(name: str) -> bool:
+    try:
+        fetch(name)
+    except DownloadError:
+        return False
+    return True
+
+
+def _fetch_folder(download: Download) -> Path:
+    folder = cache_folder() / download.file
+    if not folder.is_dir():
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=folder.parent) as draft:
+            with ZipFile(_fetch_url(download, Path(draft, "zip"))) as archive:
+                archive.extractall(draft)
+            Path(draft, download.file).rename(folder)
+    return folder
+
+
+def _fetch_url(download: Download, folder: Path) -> Path:
+    def downloader(url: str, draft: str, _: object) -> None:
+        from tqdm.auto import tqdm  # pooch's own bar goes to stderr, which a notebook paints red and stores
+
+        with tqdm(desc=download.file, total=1, unit="B", unit_scale=True, leave=False) as bar:
+            pooch.HTTPDownloader(progressbar=bar, chunk_size=2**16, timeout=TIMEOUT_SECONDS)(url, draft, None)
+        if download.file.endswith(".jpg"):  # with no checksum, a Wi-Fi login page would be kept as the photo
+            with Image.open(draft) as photo:
+                photo.load()
+
+    pooch.get_logger().setLevel("WARNING")  # its notes name folders, which would end up in stored outputs
+    path = pooch.retrieve(download.url, download.sha256, download.file, folder, downloader=downloader)
+    return Path(path)
+
+
+def _fetch_from_hub(repository: str) -> Path:
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
+
+    for file in ("config.json", "model.safetensors"):
+        cached = try_to_load_from_cache(repository, file)
+        if isinstance(cached, str):
+            path = cached
+        else:
+            # Ask once ourselves: the download would keep retrying a blocked host for minutes.
+            get_hf_file_metadata(hf_hub_url(repository, file), timeout=TIMEOUT_SECONDS)
+            path = hf_hub_download(repository, file)
+    return Path(path).parent
+
+
+def _failure(download: Download, reason: str) -> DownloadError:
+    action = "clone" if download.hub_repository else "unzip" if download.url.endswith(".zip") else "save"
+    return DownloadError(
+        f"Could not get {download.file} ({reason}). To use it, {action} {download.url} "
+        "in a folder, and name that folder in the environment variable DETLAB_DATA."
+    )

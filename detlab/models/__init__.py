@@ -1,0 +1,1 @@
+"""The detectors. `catalogue.py` has the tables of their names and kinds."""

@@ -1,0 +1,51 @@
+"""DETR with a ResNet-50, trained on COCO."""
+
+from pathlib import Path
+
+import torch
+from PIL import Image
+from safetensors import SafetensorError
+from torchvision.ops import box_convert, clip_boxes_to_image
+from torchvision.transforms.functional import normalize, to_tensor
+
+from detlab.core.errors import ModelError
+from detlab.models.coco import COCO_CLASSES
+from detlab.models.detector import Detections, Detector, best_device, device_of
+
+
+class Detr(Detector):
+    """100 fixed queries, each of which names one object or none. There is no NMS."""
+
+    name = "DETR (COCO)"
+    classes = COCO_CLASSES
+    # DETR's own preprocessing also enlarges small photos to this size, at up to four times the cost.
+    SHORT_SIDE, LONG_SIDE = 800, 1333
+
+    def __init__(self, folder: Path, threshold: float = 0.05) -> None:
+        from transformers import DetrForObjectDetection, logging
+
+        logging.set_verbosity_error()
+        logging.disable_progress_bar()
+        self.threshold = threshold
+        try:
+            with torch.random.fork_rng():
+                self.model = DetrForObjectDetection.from_pretrained(folder, use_safetensors=True)
+        except (OSError, SafetensorError) as error:
+            raise ModelError(f"{folder} is incomplete or damaged. Delete it, or get it again.") from error
+        self.model.eval().to(best_device(), memory_format=torch.channels_last)
+
+    @property
+    def device(self) -> torch.device:
+        """It follows the model, also after `model.cpu()`."""
+        return device_of(self.model)
+
+    def detect(self, photo: Image.Image) -> Detections:
+        width, height = photo.size
+        scale = min(1, self.SHORT_SIDE / min(photo.size), self.LONG_SIDE / max(photo.size))
+        size = max(1, round(width * scale)), max(1, round(height * scale))
+        pixels = to_tensor(photo.resize(size, Image.Resampling.BILINEAR))
+        pixels = normalize(pixels, mean=[0.485, 0.456, 0.406], std=[0.229, 0.224, 0.225])
+        output = self.model(pixel_values=pixels[None].to(self.device))
+        scores, labels = output.logits[0].cpu().softmax(-1)[:, :-1].max(-1)  # the last class is "no object"
+        boxes = box_convert(output.pred_boxes[0].cpu(), "cxcywh", "xyxy") * torch.tensor([width, height] * 2)
+        return {"boxes": clip_boxes_to_image(boxes, (height, width)), "labels": labels, "scores": scores}

@@ -1,0 +1,68 @@
+"""Reading the mixture models of the authors' release 5 (MATLAB files)."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.io import loadmat
+
+from detlab.core.errors import ModelError
+from detlab.models.dpm.model import Component, Model, mirrored
+
+MAX_BYTES = 20 * 2**20  # the largest published model has 0.3 MB
+
+
+def read_authors_model(path: Path) -> Model:
+    if path.stat().st_size > MAX_BYTES:
+        raise ModelError(f"{path} is larger than {MAX_BYTES >> 20} MB, which no DPM is.")
+    try:
+        model = loadmat(path, squeeze_me=True, struct_as_record=False, variable_names=["model"])["model"]
+        if model.type != "M":
+            raise ModelError(
+                f"{path} is a grammar model. Only mixture models, such as person_final.mat, can be run."
+            )
+        return Model(
+            [_component(model, index) for index in range(np.size(model.rules[model.start - 1]))],
+            label=str(getattr(model, "class")).removeprefix("inria"),
+            cell=int(model.sbin),
+            interval=int(model.interval),
+            extra_octave=bool(model.features.extra_octave),
+            threshold=min(-1.1, float(model.thresh)),
+        )
+    except ModelError:
+        raise
+    except Exception as error:  # SciPy raises a dozen kinds for damaged files
+        raise ModelError(f"{path} is not a release-5 DPM mixture model, or it is damaged.") from error
+
+
+def _component(model: Any, index: int) -> Component:
+    def weights(reference: Any) -> np.ndarray:
+        return np.atleast_1d(model.blocks[reference.blocklabel - 1].w).astype(float)
+
+    def filter_of(placing_rule: Any) -> np.ndarray:
+        entry = model.filters[model.symbols[placing_rule.rhs - 1].filter - 1]
+        values = weights(entry).reshape(*entry.size.astype(int), -1, order="F").astype(np.float32, order="C")
+        return mirrored(values) if entry.flip else values
+
+    def cost_of(placing_rule: Any) -> list[float]:
+        deformation = getattr(placing_rule, "def")
+        xx, x, yy, y = weights(deformation)
+        return [
+            x if deformation.flip else -x,
+            -y,
+            xx,
+            yy,
+        ]  # their displacement is ours with the sign reversed
+
+    rule = np.atleast_1d(model.rules[model.start - 1])[index]
+    root, *parts = (model.rules[symbol - 1] for symbol in np.atleast_1d(rule.rhs))
+    fields: dict[str, Any] = {}
+    if parts:
+        fields["parts"] = np.stack([filter_of(part) for part in parts])
+        fields["anchors"] = np.stack(rule.anchor[1:])[:, :2].astype(int)
+        fields["costs"] = np.array([cost_of(part) for part in parts])
+    if hasattr(model, "bboxpred"):
+        edges = np.atleast_1d(model.bboxpred)[index]
+        fields["box_weights"] = np.stack([edges.x1, edges.y1, edges.x2, edges.y2], axis=1).astype(float)
+    bias = float(weights(rule.offset)[0] * model.features.bias)
+    return Component(filter_of(root), bias, scale_prior=weights(rule.loc)[1:], **fields)

@@ -1,0 +1,66 @@
+"""Pictures of HOG cells, filters, deformation costs and placed parts."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from detlab.drawing import ORANGE, SKY, draw_boxes, draw_photo
+from detlab.models.dpm.deformation import displacement_features
+from detlab.models.dpm.model import Component
+
+GLYPH = 15  # pixels to a cell
+
+
+def hog_picture(features: np.ndarray) -> np.ndarray:
+    """A stroke for each orientation of each cell, along the edge and so across the gradient.
+
+    Of a filter it shows the positive weights: the edges that it hopes to find.
+    """
+    positive = features.clip(min=0)
+    weights = positive[..., :9] + positive[..., 9:18] + positive[..., 18:27]
+    y, x = np.indices((GLYPH, GLYPH)) - GLYPH // 2
+    angles = np.radians(20 * np.arange(9))[:, None, None]
+    strokes = (1 - np.abs(x * np.cos(angles) + y * np.sin(angles))).clip(0) * (np.hypot(x, y) < GLYPH / 2)
+    cells = (weights[..., None, None] ** 1.4 * strokes).max(2)  # raised, so that the strong edges stand out
+    return np.hstack(list(np.hstack(list(cells))))
+
+
+def draw_hog(ax: Axes, features: np.ndarray, title: str = "") -> None:
+    _draw_grey(ax, hog_picture(features), features.shape, title)
+
+
+def draw_component(axes: Sequence[Axes], component: Component, reach: int = 4) -> None:
+    """On three axes: the root, the parts at their anchors, and what it costs each part to move."""
+    draw_hog(axes[0], component.root, "root")
+    _, height, width, _ = component.parts.shape
+    shape = 2 * component.root.shape[0], 2 * component.root.shape[1]
+    filters, costs = np.zeros((2, shape[0] * GLYPH, shape[1] * GLYPH))
+    ys, xs = (np.linspace(-reach, reach, side * GLYPH) for side in (height, width))
+    moves = displacement_features(np.stack(np.meshgrid(xs, ys), axis=-1))
+    for part, cost, (x, y) in zip(component.parts, component.costs, component.anchors * GLYPH):
+        place = np.s_[y : y + height * GLYPH, x : x + width * GLYPH]
+        filters[place], costs[place] = hog_picture(part), (moves @ cost).clip(min=0)
+    outlines = np.hstack([component.anchors, component.anchors + [width, height]])
+    for ax, picture, title in zip(axes[1:], [filters, costs], ["parts", "cost of moving"]):
+        _draw_grey(ax, picture, shape, title)
+        draw_boxes(ax, outlines, colors=SKY, width=0.8)
+
+
+def draw_placements(
+    ax: Axes, photo: Any, placed: Mapping[str, Any], threshold: float = 0, title: str = ""
+) -> None:
+    """The result of `detector.explain(photo)`: thick boxes with their scores, and thin parts."""
+    keep = placed["scores"] > threshold
+    draw_photo(ax, photo)
+    ax.set_title(title, fontsize=10, parse_math=False)
+    draw_boxes(ax, placed["parts"][keep], colors=SKY, width=0.9)
+    draw_boxes(ax, placed["boxes"][keep], [f"{score:.2f}" for score in placed["scores"][keep]], ORANGE)
+
+
+def _draw_grey(ax: Axes, picture: np.ndarray, cells: tuple[int, ...], title: str) -> None:
+    brightest = np.quantile(picture, 0.995) or 1
+    ax.imshow(picture, cmap="gray", vmin=0, vmax=brightest, extent=(0, cells[1], cells[0], 0))
+    ax.set(xticks=[], yticks=[])
+    ax.set_title(title, fontsize=10, parse_math=False)

@@ -1,0 +1,190 @@
+"""Building, saving and running torchvision's Faster R-CNN."""
+
+from copy import copy
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from PIL import Image, ImageOps
+from torchvision.models.detection.anchor_utils import AnchorGenerator
+from torchvision.models.detection.backbone_utils import resnet_fpn_backbone
+from torchvision.models.detection.faster_rcnn import FasterRCNN, FastRCNNPredictor, TwoMLPHead
+from torchvision.models.detection.generalized_rcnn import GeneralizedRCNN
+from torchvision.ops import FrozenBatchNorm2d, MultiScaleRoIAlign, batched_nms, box_iou
+from torchvision.ops.poolers import LevelMapper
+from torchvision.transforms.functional import to_tensor
+
+from detlab.core.boxes import mirrored_boxes
+from detlab.core.errors import ModelError
+from detlab.core.photos import shrunk
+from detlab.models.backbones import BACKBONES
+from detlab.models.detector import Detections, Detector, best_device, device_of
+from detlab.models.saved import SavedModel, arrays_of, write_model
+
+MAX_PIXELS = 25_000_000  # of a photo that goes to torchvision as it is, at 36 bytes of memory for each
+DEAD_GAIN = 1e-3  # a normalised channel with a smaller gain is as good as constant
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    """All that it takes to rebuild a saved model before its weights are loaded."""
+
+    classes: list[str]  # by label id; 0 is the background
+    backbone: str
+    short_side: int
+    long_side: int
+    anchor_sizes: list[float]
+    anchor_ratios: list[float]  # height / width
+    mirrored: bool = False  # it was trained on mirror images too
+
+
+class TorchvisionDetector(Detector):
+    """`shrink` averages a large photo down, as our training does. torchvision's own resizing skips pixels."""
+
+    def __init__(
+        self, model: FasterRCNN, classes: list[str], name: str, threshold: float = 0.05, shrink: bool = False
+    ) -> None:
+        self.shrink = shrink
+        self.model = model.eval().to(best_device(), memory_format=torch.channels_last)
+        self.model.roi_heads.score_thresh = threshold
+        self.classes, self.name, self.threshold = classes, name, threshold
+
+    @property
+    def device(self) -> torch.device:
+        """It follows the model, also after `model.cpu()`."""
+        return device_of(self.model)
+
+    def detect(self, photo: Image.Image) -> Detections:
+        return self._look(self.model, photo)
+
+    def _look(self, model: GeneralizedRCNN, photo: Image.Image) -> Detections:
+        short, long = sorted(photo.size)
+        scale = min(model.transform.min_size[-1] / short, model.transform.max_size / long)
+        is_strip = short * scale < 2  # torchvision could round its short side to no pixels at all
+        if not (self.shrink or is_strip or short * long > MAX_PIXELS):
+            scale = 1
+        small, factors = shrunk(photo, scale, resample=Image.Resampling.BILINEAR, reducing_gap=2)
+        (found,) = model([to_tensor(small).to(self.device)])
+        found = {key: value.cpu() for key, value in found.items()}
+        return found | {"boxes": found["boxes"] * torch.from_numpy(factors).float()}
+
+
+class TwoLookDetector(TorchvisionDetector):
+    """Looks a second time, closer and perhaps mirrored. Each box is the mean of the guesses that agree with it."""
+
+    CLOSER = 1.3
+
+    def __init__(
+        self, model: FasterRCNN, classes: list[str], name: str, mirror: bool, threshold: float = 0.05
+    ) -> None:
+        super().__init__(model, classes, name, threshold, shrink=True)
+        self.mirror = mirror
+        model.roi_heads.nms_thresh = 0.95  # NMS proper comes after both looks
+        model.roi_heads.detections_per_img = 500
+
+    def detect(self, photo: Image.Image) -> Detections:
+        looks = [
+            self._look(self.model, photo),
+            self._look(self._closer(), ImageOps.mirror(photo) if self.mirror else photo),
+        ]
+        if self.mirror:
+            looks[1]["boxes"] = mirrored_boxes(looks[1]["boxes"], photo.width).clamp(min=0)
+        return voted({key: torch.cat([look[key] for look in looks]) for key in looks[0]})
+
+    def _closer(self) -> GeneralizedRCNN:
+        """The same layers, wherever they are now and whatever they have learned, behind a larger resizing."""
+        model, transform = self.model, copy(self.model.transform)
+        transform.min_size = (round(self.CLOSER * transform.min_size[-1]),)
+        return GeneralizedRCNN(model.backbone, model.rpn, model.roi_heads, transform).eval()
+
+
+def voted(guesses: Detections, nms_iou: float = 0.5, agreeing_iou: float = 0.6) -> Detections:
+    """NMS, in which each box that is kept moves to the mean of the guesses that agree with it."""
+    boxes, labels, scores = guesses["boxes"], guesses["labels"], guesses["scores"]
+    keep = batched_nms(boxes, scores, labels, nms_iou)
+    agrees = (box_iou(boxes[keep], boxes) > agreeing_iou) & (labels[keep, None] == labels)  # (kept, guesses)
+    votes = scores * agrees
+    total = votes.sum(1, keepdim=True)  # 0 for a box with no area or no score, which stays where it is
+    moved = torch.where(total > 0, votes @ boxes / total, boxes[keep])
+    # Two boxes that were just far enough apart may have moved onto the same object.
+    apart = batched_nms(moved, scores[keep], labels[keep], nms_iou)
+    return {"boxes": moved[apart], "labels": labels[keep][apart], "scores": scores[keep][apart]}
+
+
+def build_faster_rcnn(blueprint: Blueprint) -> FasterRCNN:
+    if blueprint.backbone == "coco":
+        return resnet50_faster_rcnn(
+            len(blueprint.classes), min_size=blueprint.short_side, max_size=blueprint.long_side
+        )
+    backbone = BACKBONES[blueprint.backbone]()
+    return FasterRCNN(
+        backbone,
+        min_size=blueprint.short_side,
+        max_size=blueprint.long_side,
+        rpn_anchor_generator=AnchorGenerator([blueprint.anchor_sizes], [blueprint.anchor_ratios]),
+        rpn_batch_size_per_image=64,
+        box_roi_pool=_roi_pool(levels=[3], crop_size=backbone.crop_size, sampling_ratio=1),
+        box_head=TwoMLPHead(backbone.out_channels * backbone.crop_size**2, 256),
+        box_predictor=FastRCNNPredictor(256, len(blueprint.classes)),
+        **backbone.sampling,
+    )
+
+
+def resnet50_faster_rcnn(classes: int, **options: Any) -> FasterRCNN:
+    """The architecture of `fasterrcnn_resnet50_fpn`."""
+    backbone = resnet_fpn_backbone(backbone_name="resnet50", weights=None)
+    roi_pool = _roi_pool(levels=[2, 3, 4, 5], crop_size=7, sampling_ratio=2)
+    model = FasterRCNN(backbone, classes, box_roi_pool=roi_pool, **options)
+    for module in model.modules():
+        if isinstance(module, FrozenBatchNorm2d):
+            module.eps = 0.0  # as the COCO weights were trained
+    return model
+
+
+def _roi_pool(levels: list[int], crop_size: int, sampling_ratio: int) -> MultiScaleRoIAlign:
+    """RoIAlign over feature maps whose strides are 2 ** level.
+
+    Left alone, torchvision guesses the strides from the first photo and keeps them. A thin photo misleads it,
+    and then every later photo is searched wrongly.
+    """
+    pool = MultiScaleRoIAlign([str(index) for index in range(len(levels))], crop_size, sampling_ratio)
+    pool.scales = [2.0**-level for level in levels]
+    pool.map_levels = LevelMapper(levels[0], levels[-1])
+    return pool
+
+
+def save_faster_rcnn(path: Path, model: FasterRCNN, blueprint: Blueprint) -> None:
+    write_model(path, SavedModel("faster_rcnn", asdict(blueprint), arrays_of(model)))
+
+
+def load_saved_faster_rcnn(saved: SavedModel, name: str, threshold: float = 0.05) -> TorchvisionDetector:
+    """A detector from what `save_faster_rcnn` wrote."""
+    model = restore_faster_rcnn(saved)
+    classes, name = saved.settings["classes"], f"Faster R-CNN ({name})"
+    if saved.settings["backbone"] == "resnet18":  # it is quick enough to look twice
+        return TwoLookDetector(model, classes, name, saved.settings["mirrored"], threshold)
+    return TorchvisionDetector(model, classes, name, threshold, shrink=True)
+
+
+def restore_faster_rcnn(saved: SavedModel) -> FasterRCNN:
+    with torch.random.fork_rng():  # loading a model must not disturb the caller's seed
+        model = build_faster_rcnn(Blueprint(**saved.settings))
+    saved.load_into(model)
+    if not all(weights.isfinite().all() for weights in model.state_dict().values()):
+        raise ModelError("some of its weights are NaN or infinite, so it would find nothing")
+    for module in model.modules():
+        if isinstance(module, FrozenBatchNorm2d):
+            _mend_rounded_variances(module)
+    return model
+
+
+def _mend_rounded_variances(norm: FrozenBatchNorm2d) -> None:
+    """Files with float16 weights hold 0 for the tiniest variances, and dividing by that gives NaN.
+
+    In a ResNet those are dead channels, whose gain is tiny too. They put out their bias, whatever the variance.
+    """
+    lost = norm.running_var == 0
+    if (norm.weight[lost].abs() > DEAD_GAIN).any():
+        raise ModelError("rounding to float16 has lost values that it needs")
+    norm.running_var[lost] = 1

@@ -1,0 +1,49 @@
+"""The course's model file: safetensors, with a format version and a JSON description in the header."""
+
+import json
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from detlab.core.errors import ModelError
+from detlab.core.files import write_whole
+
+FORMAT_VERSION = 1
+_HEADER_KEY = "detection-lab"
+
+
+class SavedModel(NamedTuple):
+    kind: str
+    settings: dict[str, Any]
+    arrays: dict[str, np.ndarray]
+
+    def load_into(self, network: torch.nn.Module) -> None:
+        network.load_state_dict({name: torch.from_numpy(array) for name, array in self.arrays.items()})
+
+
+def arrays_of(network: torch.nn.Module) -> dict[str, np.ndarray]:
+    return {name: value.cpu().numpy() for name, value in network.state_dict().items()}
+
+
+def write_model(path: Path, model: SavedModel) -> None:
+    """Every array is stored exactly. Rounded to float16, a small variance becomes 0, and the model NaN."""
+    header = {"version": FORMAT_VERSION, "kind": model.kind, "settings": model.settings}
+    arrays = {name: np.asarray(array, order="C") for name, array in model.arrays.items()}
+    write_whole(path, save(arrays, {_HEADER_KEY: json.dumps(header)}))
+
+
+def read_model(path: Path) -> SavedModel:
+    try:
+        with safe_open(path, "numpy") as file:
+            header = json.loads((file.metadata() or {})[_HEADER_KEY])
+            if header["version"] > FORMAT_VERSION:
+                raise ModelError(f"{path} was saved by a newer Detection Lab. Update the course to open it.")
+            return SavedModel(
+                header["kind"], header["settings"], {k: file.get_tensor(k) for k in file.offset_keys()}
+            )
+    except (SafetensorError, KeyError, TypeError, json.JSONDecodeError) as error:
+        raise ModelError(f"{path} is not a model saved by this course, or it is damaged.") from error

@@ -1,0 +1,59 @@
+"""The tables of lessons in the README and the teaching guide, made from each notebook's metadata."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+import msgspec
+
+from detlab.core.errors import CourseError
+from detlab.teach.lessons import NOTEBOOKS, SOLUTIONS, find_solutions, read_notebook
+
+
+class Lesson(msgspec.Struct):
+    """What a notebook's metadata holds under `detlab.lesson`."""
+
+    title: str
+    question: str
+    minutes: int
+    meeting: str
+    goal: str
+    watch_for: str
+    is_core: bool
+
+
+def lesson_of(path: Path) -> Lesson:
+    try:
+        return msgspec.convert(read_notebook(path).metadata.get("detlab", {}).get("lesson"), Lesson)
+    except msgspec.ValidationError as error:
+        raise CourseError(
+            f"{path.name}: the metadata `detlab.lesson` is missing or wrong: {error}."
+        ) from None
+
+
+def _readme_row(path: Path, lesson: Lesson) -> list[object]:
+    link = f"[{path.name[:2]} {lesson.title}]({NOTEBOOKS}/{path.name})"
+    return [link, lesson.question, lesson.minutes, f"[solution]({SOLUTIONS}/{path.name})"]
+
+
+def _schedule_row(path: Path, lesson: Lesson) -> list[object]:
+    return [lesson.meeting, f"{path.name[:2]} {lesson.title}", lesson.minutes, lesson.goal, lesson.watch_for]
+
+
+# Each page, the header of its table, and what makes a row.
+_TABLES: list[tuple[str, str, Callable[[Path, Lesson], list[object]]]] = [
+    ("README.md", "| Lesson | Question | Minutes | |", _readme_row),
+    ("docs/teaching.md", "| Meeting | Lesson | Minutes | Students learn to | Watch for |", _schedule_row),
+]
+
+
+def pages_with_tables(course: Path) -> dict[Path, bytes]:
+    """What each page should hold. A folder of private assignments has no such page."""
+    pages = {}
+    for name, header, make_row in _TABLES:
+        text = (course / name).read_text(encoding="utf-8") if (course / name).is_file() else ""
+        if rows := re.search(rf"^{re.escape(header)}\n.*\n((?:\|.*\n)*)", text, re.MULTILINE):
+            cells = (make_row(path, lesson_of(path)) for path in find_solutions(course))
+            table = "".join(f"| {' | '.join(map(str, row))} |\n" for row in cells)
+            pages[course / name] = (text[: rows.start(1)] + table + text[rows.end(1) :]).encode()
+    return pages

@@ -1,0 +1,50 @@
+"""The training loop of every Faster R-CNN in the course."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Literal, NamedTuple
+
+import torch
+from torchvision.models.detection.faster_rcnn import FasterRCNN
+from tqdm.auto import trange
+
+from detlab.models.detector import device_of
+
+Batch = tuple[
+    Sequence[torch.Tensor], Sequence[dict[str, torch.Tensor]]
+]  # images (3, H, W), and their targets
+
+
+class Schedule(NamedTuple):
+    """The learning rate rises to its peak, and then falls."""
+
+    steps: int
+    peak_rate: float
+    fall: Literal["linear", "cos"] = "linear"
+    box_weight: float = 1  # of the head's box loss; more gives tighter boxes
+
+
+def train_faster_rcnn(
+    model: FasterRCNN, batch_for: Callable[[int], Batch], schedule: Schedule, title: str
+) -> Iterator[float]:
+    """Takes a step each time that it is asked for that step's loss. The caller may use the model in between."""
+    device = device_of(model)
+    trained = [weights for weights in model.parameters() if weights.requires_grad]
+    optimizer = torch.optim.AdamW(trained, weight_decay=0.05, fused=True)
+    rate = torch.optim.lr_scheduler.OneCycleLR(
+        optimizer,
+        schedule.peak_rate,
+        total_steps=schedule.steps,
+        pct_start=0.15,
+        anneal_strategy=schedule.fall,
+    )
+    for step in trange(schedule.steps, desc=title, leave=False):
+        images, targets = batch_for(step)
+        images = [image.to(device) for image in images]
+        targets = [{key: value.to(device) for key, value in target.items()} for target in targets]
+        losses = model.train()(images, targets)
+        loss = sum(losses.values()) + (schedule.box_weight - 1) * losses["loss_box_reg"]
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+        rate.step()
+        yield loss.item()
