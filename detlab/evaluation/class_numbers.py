@@ -45,7 +45,7 @@ def find_numbering(found: Labels, truth: Labels, given: Names | None) -> Numberi
             return None
         numbers = np.array([number_of[name] for name in used], int)
         return Numbering(
-            numbers[codes], dict(zip(found.class_ids, found.classes)), found.numbering == "results"
+            numbers[codes], dict(zip(map(int, found.class_ids), found.classes)), found.numbering == "results"
         )
 
     are_numbers = len(used) and all(class_number(label) is not None for label in used)

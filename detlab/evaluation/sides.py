@@ -12,7 +12,9 @@ from detlab.core.errors import LabelError, OptionError
 from detlab.evaluation.arrays import Comparison
 from detlab.evaluation.pairing import pair_up
 from detlab.labels.class_names import ClassSource, Names, class_names, name_classes, names_beside
-from detlab.labels.reading import AnyPath, make_request, read_as_written, read_request
+from detlab.labels.label_sets import read_as_written
+from detlab.labels.options import AnyPath, make_request
+from detlab.labels.reading import read_request
 from detlab.labels.splits import one_split, split_name
 from detlab.labels.table import CORNERS, Labels, as_labels, labels_from_tensors
 

@@ -59,18 +59,13 @@ class PhotoSearch:
             yield [labels.parent]
 
     def _other_places(self, labels: Path) -> list[Path]:
-        twins = [
-            twin
-            for _, twin in self._twins(labels, levels=2 if split_of_folder(Path(labels.name)) else 1)
-            if len(self._folders(labels.parent)) <= MAX_NEIGHBOURS and not self._has_labels(twin)
-        ]
-        places = [*self._folders(labels), *twins]
-        places += [
-            inner
-            for place in places
-            if len(self._folders(place)) <= MAX_NEIGHBOURS
-            for inner in self._folders(place)
-        ]
+        places = list(self._folders(labels))
+        if len(self._folders(labels.parent)) <= MAX_NEIGHBOURS:
+            levels = 2 if split_of_folder(Path(labels.name)) else 1
+            places += [twin for _, twin in self._twins(labels, levels) if not self._has_labels(twin)]
+        for place in list(places):
+            if len(self._folders(place)) <= MAX_NEIGHBOURS:
+                places += self._folders(place)
         places = [place for place in places if not any(word in plain(place.name) for word in _NOT_PHOTOS)]
         return [*dict.fromkeys(places), labels.parent]
 
@@ -91,9 +86,8 @@ class PhotoSearch:
             if path := next(filter(None, (_photo_at(root, given) for root in roots)), None):
                 return path
         key = image_key(name)
-        found = _likeliest(
-            given, [path for place in places for path in self._list(place)[0].get(key, [])], split
-        )
+        namesakes = [path for place in places for path in self._list(place)[0].get(key, [])]
+        found = _likeliest(given, namesakes, split)
         if len(found) > 1 and found[0].parent == found[1].parent:
             raise LabelError(f"The labels of {name} could be for {found[0]} or for {found[1]}.")
         return found[0] if len(found) == 1 else None
@@ -103,8 +97,7 @@ class PhotoSearch:
         if self.folder and (path := _photo_at(self.folder, given)):
             return path
         found = self._whole_folder.get(image_key(name), [])
-        if len(found) > 1:
-            found = _likeliest(given, found, split)
+        found = _likeliest(given, found, split)
         if len(found) > 1:
             raise LabelError(f"The labels of {name} in {labels} could be for {found[0]} or for {found[1]}.")
         return found[0] if found else None
@@ -170,12 +163,14 @@ def _by_stem(files: Iterable[Path]) -> Listing:
 
 def _likeliest(name: PureWindowsPath, photos: list[Path], split: str) -> list[Path]:
     """Of photos with one stem, those of the right split, with the name's own suffix and folder."""
+    if len(photos) < 2:
+        return photos
     split = split_of_folder(Path(*name.parts[-3:-1])) or split
     if split:
         splits = [split_of_folder(Path(*photo.parts[-3:-1])) for photo in photos]
-        photos = [photo for photo, own in zip(photos, splits) if own == split] or [
-            photo for photo, own in zip(photos, splits) if not own or len(photos) == 1
-        ]
+        in_split = [photo for photo, own in zip(photos, splits) if own == split]
+        in_none = [photo for photo, own in zip(photos, splits) if not own]
+        photos = in_split or in_none
     if len(photos) > 1:
         photos = [photo for photo in photos if plain(photo.name) == plain(name.name)] or photos
         photos = [photo for photo in photos if photo.parent.name == name.parent.name] or photos

@@ -27,6 +27,11 @@ def split_name(name: str) -> str:
     return SPLITS.get(name, name)
 
 
+def parts_of_split(split: str) -> list[str]:
+    """Pascal VOC's "trainval" is two splits."""
+    return ["train", "val"] if split == "trainval" else [split]
+
+
 def split_of_folder(folder: Path) -> str:
     """The split that the innermost folder with such a name stands for, or ""."""
     words = (_SPLIT_FOLDER.fullmatch(part.lower()) for part in reversed(folder.parts))
@@ -100,7 +105,7 @@ def one_split(labels: Labels, split: str, source: object) -> Labels:
     """The images of that split. To return all of them instead would give a wrong score."""
     splits = labels.images.get("split")
     known = [] if splits is None else [name for name in splits.dropna().unique() if name]
-    wanted = ["train", "val"] if split == "trainval" else [split]
+    wanted = parts_of_split(split)
     if not set(wanted) & set(known):
         advice = f"It has: {', '.join(known)}." if known else "It has no splits at all, so leave `split` out."
         raise LabelError(f"{source} has no split {split!r}. {advice}")

@@ -6,11 +6,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from detlab.core.errors import LabelError
+from detlab.labels.joining import joined_images, names_for_clashes
 
 CORNERS = ["x1", "y1", "x2", "y2"]
 FLAGS = ["difficult", "crowd"]
+Name = str | int  # of a class or an image: a file may give only numbers
+BoxesOfImage = Mapping[
+    str, Any
+]  # `boxes` (N, 4), `labels` (N,) and `scores` (N,), as tensors, arrays or lists
 Locator = Callable[[int], str]  # from a row number to a place that the user can find, for messages
 
 
@@ -34,8 +40,8 @@ class Labels(pd.DataFrame):
 
     _metadata = ["images", "classes", "class_ids", "numbering", "origin", "keypoints", "locate"]
     images: pd.DataFrame = pd.DataFrame()
-    classes: Sequence[Any] = ()
-    class_ids: Sequence[Any] = ()
+    classes: Sequence[Name] = ()
+    class_ids: Sequence[Name] = ()
     numbering: str = ""
     origin: Path | None = None
     keypoints: int = 0
@@ -45,7 +51,7 @@ class Labels(pd.DataFrame):
     def _constructor(self) -> type["Labels"]:
         return Labels
 
-    def __finalize__(self, other: Any, method: str | None = None, **options: Any) -> "Labels":
+    def __finalize__(self, other: Any, method: str | None = None, **options: object) -> "Labels":
         """pandas calls this to hand on the attributes. For `concat` and `merge`, it hands on none."""
         super().__finalize__(other, method, **options)
         if method == "merge":
@@ -55,7 +61,7 @@ class Labels(pd.DataFrame):
             _fill_flags(self)
         return self
 
-    def only(self, images: Sequence[Any]) -> "Labels":
+    def only(self, images: Sequence[Name]) -> "Labels":
         """These images and their boxes, as for one split of a data set."""
         part = self[self["image"].isin(images)]
         part.images = self.images.loc[list(images)]
@@ -88,80 +94,53 @@ def _fill_flags(table: pd.DataFrame) -> None:
 
 def _join_attributes(whole: Labels, parts: list[pd.DataFrame]) -> None:
     """Give tables that were put below each other the images and classes of them all."""
-    known = [part for part in parts if isinstance(part, Labels) and len(part.images)]
+    known = {at: part for at, part in enumerate(parts) if isinstance(part, Labels) and len(part.images)}
     if not known:
         return
-    first = known[0]
+    first = next(iter(known.values()))
     for name in Labels._metadata:
         setattr(whole, name, getattr(first, name))
     if sum(map(len, parts)) != len(whole):  # they were put side by side
         return
 
-    tables: list[pd.DataFrame] = []
-    photo_of: dict[Any, Any] = {}
-    names, start = whole["image"].to_numpy(object, copy=True), 0
-    for number, part in enumerate(parts, 1):
-        rows, start = slice(start, start + len(part)), start + len(part)
-        if any(part is table for table in known):
-            renamed = _names_for_clashes(part.images, photo_of, number)
-            if renamed:
-                names[rows] = [renamed.get(name, name) for name in names[rows]]
-                whole["image"] = names
-            tables.append(part.images.rename(index=renamed))
-    unlisted = pd.Index(names).dropna().unique().difference(pd.Index(list(photo_of)), sort=False)
-    images = pd.concat([*tables, image_table(unlisted)] if len(unlisted) else tables)
-    images = images[~images.index.duplicated()]
-    defaults = {"split": "", "labelled": True, "drawn": False, "orientation": 1}
-    whole.images = images.assign(
-        **{
-            name: [value if pd.isna(own) else own for own in images[name]]
-            for name, value in defaults.items()
-            if name in images
-        }
-    )
+    starts = np.cumsum([0, *map(len, parts)])
+    names = whole["image"].to_numpy(object, copy=True)
+    tables = []
+    for at, renamed in zip(known, names_for_clashes([part.images for part in known.values()])):
+        tables.append(known[at].images.rename(index=renamed))
+        if renamed:
+            rows = slice(starts[at], starts[at + 1])
+            names[rows] = [renamed.get(name, name) for name in names[rows]]
+            whole["image"] = names
+    listed = {name for table in tables for name in table.index}
+    if unlisted := [name for name in whole["image"].dropna().unique() if name not in listed]:
+        tables.append(image_table(unlisted))
+    whole.images = joined_images(tables)
 
+    declared = [name for part in known.values() for name in part.classes]
     used = whole["label"].dropna().unique().tolist() if "label" in whole else []
-    whole.classes = list(dict.fromkeys([*(name for part in known for name in part.classes), *used]))
-    if any(
-        (list(part.classes), list(part.class_ids)) != (whole.classes, list(first.class_ids)) for part in known
-    ):
-        whole.class_ids = []
+    whole.classes = list(dict.fromkeys([*declared, *used]))
+    for part in known.values():
+        if list(part.classes) != whole.classes or list(part.class_ids) != list(first.class_ids):
+            whole.class_ids = []
     whole.locate = _row
 
 
-def _names_for_clashes(images: pd.DataFrame, photo_of: dict[Any, Any], number: int) -> dict[Any, str]:
-    """Two sets may each have a 0001.jpg. The later one gets its split or folder in front. Fills in `photo_of`."""
-    renamed = {}
-    for name, path, split in images.reindex(columns=["path", "split"]).fillna("").itertuples():
-        earlier_path, earlier_split = photo_of.get(name, (path, split))
-        is_other = (
-            earlier_path != path
-            if earlier_path and path
-            else bool(earlier_split and split) and earlier_split != split
-        )
-        if is_other:
-            longer = f"{split or path.parent.name}/{name}"
-            renamed[name] = (
-                f"{number}/{longer}" if photo_of.get(longer, (path, split)) != (path, split) else longer
-            )
-        photo_of.setdefault(renamed.get(name, name), (path, split))
-    return renamed
-
-
-def image_table(names: Sequence[Any], **columns: Any) -> pd.DataFrame:
+def image_table(names: Sequence[Name], **columns: object) -> pd.DataFrame:
+    """A table for `Labels.images`. Sizes that are not given are NaN."""
     return pd.DataFrame({"width": np.nan, "height": np.nan, **columns}, index=pd.Index(names, name="image"))
 
 
 def make_labels(
-    image: Any,
-    label: Any,
-    corners: Any,
+    image: ArrayLike,
+    label: ArrayLike,
+    corners: ArrayLike,
     *,
-    score: Any = None,
-    extra: Mapping[str, Any] | None = None,
+    score: ArrayLike | None = None,
+    extra: Mapping[str, ArrayLike] | None = None,
     images: pd.DataFrame | None = None,
-    classes: Sequence[Any] | None = None,
-    class_ids: Sequence[Any] = (),
+    classes: Sequence[Name] | None = None,
+    class_ids: Sequence[Name] = (),
     locate: Locator = _row,
 ) -> Labels:
     """Build and check a table. Images and classes that are not given are those that the boxes name."""
@@ -179,24 +158,28 @@ def make_labels(
 
 
 def labels_from_tensors(
-    per_image: Sequence[Mapping[str, Any]],
+    per_image: Sequence[BoxesOfImage],
     classes: Sequence[str] | None = None,
     images: Sequence[str] | None = None,
 ) -> Labels:
-    """From torchvision's form: for each image a dict of `boxes`, `labels` and perhaps `scores`."""
+    """A table from torchvision's form: for each image a dict of `boxes`, `labels` and perhaps `scores`."""
 
     def joined(key: str, *shape: int) -> np.ndarray:
-        values = [entry[key] for entry in per_image]
-        arrays = [np.reshape(v.tolist() if hasattr(v, "tolist") else v, (-1, *shape)) for v in values]
-        return np.concatenate([np.empty((0, *shape)), *arrays])
+        arrays = [np.empty((0, *shape))]
+        for entry in per_image:
+            values = entry[key]
+            plain = values.tolist() if hasattr(values, "tolist") else values  # a tensor may be on a GPU
+            arrays.append(np.reshape(plain, (-1, *shape)))
+        return np.concatenate(arrays)
 
-    names: list[Any] = list(range(len(per_image)) if images is None else images)
-    ids = joined("labels").astype(int)
+    names: Sequence[Name] = list(range(len(per_image))) if images is None else list(images)
+    ids = joined("labels").astype(int)  # (boxes,)
+    has_scores = all("scores" in entry for entry in per_image)
     return make_labels(
         np.repeat(names, [len(entry["labels"]) for entry in per_image]),
         ids if classes is None else np.array(classes, object)[ids],
         joined("boxes", 4),
-        score=joined("scores") if all("scores" in entry for entry in per_image) else None,
+        score=joined("scores") if has_scores else None,
         images=image_table(names),
         classes=classes,
         class_ids=range(len(classes or ())),
@@ -217,6 +200,7 @@ def as_labels(table: pd.DataFrame) -> Labels:
 
 
 def check_boxes(labels: Labels) -> None:
+    """Refuse a box without a class, with a number that is none, or turned inside out."""
     refuse(labels, labels["label"].isna() | labels["label"].isin([""]), "the class is missing.")
     x1, y1, x2, y2 = corners = labels[CORNERS].to_numpy(float).T
     refuse(labels, ~np.isfinite(corners).all(0), "a coordinate is missing, NaN or infinite.")
@@ -232,7 +216,7 @@ def check_boxes(labels: Labels) -> None:
         )
 
 
-def refuse(labels: Labels, faulty: Any, problem: str, **details: Any) -> None:
+def refuse(labels: Labels, faulty: ArrayLike, problem: str, **details: object) -> None:
     """Raise for the first faulty row, if any. `problem` may name columns and details in braces."""
     positions = np.flatnonzero(faulty)
     if len(positions):

@@ -20,12 +20,14 @@ _THOUSANDS_OR_DECIMALS = re.compile(r"-?[1-9]\d{0,2}[,.]\d{3}")
 
 
 def read_bytes(path: Path, megabytes: int = MAX_MEGABYTES) -> bytes:
+    """A file, unless it is too large."""
     if path.stat().st_size > megabytes * 2**20:
         raise LabelError(f"{path} is larger than the limit of {megabytes} MB for such a file.")
     return path.read_bytes()
 
 
 def read_text(path: Path, megabytes: int = MAX_MEGABYTES) -> str:
+    """A UTF-8 file, with or without a byte-order mark."""
     try:
         return read_bytes(path, megabytes).decode("utf-8-sig")
     except UnicodeDecodeError as error:
@@ -63,6 +65,7 @@ def decode_json(path: Path, schema: Any, format: str) -> Any:
 
 
 def foreign_format(path: Path, name: str) -> LabelError:
+    """The refusal of a format that is known but not read."""
     return LabelError(f"{path} is in {name} format. Export it as COCO JSON, YOLO, Pascal VOC XML or CSV.")
 
 
@@ -112,6 +115,7 @@ def turned_boxes(boxes: np.ndarray, degrees: np.ndarray) -> np.ndarray:
 
 
 def require_relative(boxes: np.ndarray, locate: Locator) -> None:
+    """Refuse pixels where values from 0 to 1 are expected."""
     # Boxes may stick out of the picture a little.
     if len(rows := np.flatnonzero((np.abs(boxes) > 1.5).any(1))):
         raise LabelError(

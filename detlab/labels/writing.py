@@ -23,7 +23,8 @@ def write_labels(labels: pd.DataFrame, path: str | PathLike[str], format: str | 
 
     A folder of truth gets copies of the photos. Nothing that exists is overwritten.
     """
-    path, labels = Path(path).expanduser(), as_labels(labels)
+    path = Path(path).expanduser()
+    labels = as_labels(labels)
     format = (format or {".json": "coco", ".csv": "csv"}.get(path.suffix.lower(), "")).lower()
     if format not in ("coco", "csv", "yolo", "voc"):
         raise OptionError(f"Name the format of {path}: coco, csv, yolo or voc.")
@@ -31,9 +32,7 @@ def write_labels(labels: pd.DataFrame, path: str | PathLike[str], format: str | 
         raise LabelError(f"{path} exists already. Choose another name, or delete it first.")
     refuse(labels, ~labels["image"].isin(labels.images.index), "{image!r} is not in the table's `.images`.")
     labels = labels.copy()
-    labels.classes = list(
-        dict.fromkeys([*labels.classes, *labels["label"]])
-    )  # the user may have renamed some
+    labels.classes = list(dict.fromkeys([*labels.classes, *labels["label"]]))  # some may have been renamed
     if format in ("coco", "csv"):
         write_whole(path, coco_bytes(labels) if format == "coco" else csv_text(labels).encode())
     else:
@@ -46,8 +45,7 @@ def _write_folder(labels: Labels, path: Path, format: str) -> None:
     paths = labels.images.get("path", ()) if "score" not in labels else ()
     photos = {stem: photo for stem, photo in zip(stems, paths) if isinstance(photo, Path)}
     photo_names = [
-        stem + (photos[stem].suffix if stem in photos else Path(str(name)).suffix * (stem != name))
-        for stem, name in zip(stems, labels.images.index)
+        _photo_name(stem, photos.get(stem, name)) for stem, name in zip(stems, labels.images.index)
     ]
     files = (yolo_files if format == "yolo" else voc_files)(labels, stems, photo_names)
     if format == "yolo":
@@ -73,15 +71,21 @@ def _write_folder(labels: Labels, path: Path, format: str) -> None:
         draft.rename(path)
 
 
+def _photo_name(stem: str, original: Path | str | int) -> str:
+    """The stem with the photo's suffix, if it had one."""
+    return stem if stem == original else stem + Path(str(original)).suffix
+
+
+def _folder_names(path: PureWindowsPath) -> list[str]:
+    return [part for part in path.parent.parts if part not in (path.anchor, "..")]
+
+
 def _stems(names: pd.Index) -> list[str]:
     """A plain file name for each image, so that none can lead out of the folder."""
     paths = [PureWindowsPath(str(name)) for name in names]
     stems = [path.stem if path.suffix.lower() in PHOTO_SUFFIXES else path.name for path in paths]
     if len({stem.casefold() for stem in stems}) < len(stems):
-        stems = [
-            "_".join([*(p for p in path.parts[bool(path.anchor) : -1] if p != ".."), s])
-            for path, s in zip(paths, stems)
-        ]
+        stems = ["_".join([*_folder_names(path), stem]) for path, stem in zip(paths, stems)]
     taken = pd.Index(stems).str.casefold().duplicated() if stems else []
     for name, stem, is_taken in zip(names, stems, taken):
         if is_taken or not stem or stem.startswith("."):

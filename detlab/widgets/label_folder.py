@@ -19,7 +19,7 @@ from detlab.labels.drawn import (
     is_whole_copy,
     labelled_boxes,
 )
-from detlab.labels.reading import drawn_above, read_originals
+from detlab.labels.layers import drawn_above, read_originals
 
 LOCK_SECONDS = 10
 

@@ -38,7 +38,7 @@ class _Annotation(msgspec.Struct, gc=False):
     area: float | None = None
     iscrowd: bool | float | None = False
     difficult: bool | float | None = False
-    attributes: Any = None  # CVAT's; a turned box has its `rotation` here
+    attributes: object = None  # CVAT's; a turned box has its `rotation` here
 
 
 class _Result(msgspec.Struct, gc=False):
@@ -56,7 +56,7 @@ class _Image(msgspec.Struct, gc=False, omit_defaults=True):
     file_name: str = ""
     width: float | None = None
     height: float | None = None
-    split: Any = ""
+    split: object = ""
 
 
 class _DataSet(msgspec.Struct):
@@ -66,6 +66,7 @@ class _DataSet(msgspec.Struct):
 
 
 def is_coco(head: str) -> bool:
+    """A data set, or a list of results."""
     if head.lstrip().startswith("["):
         return '"image_id"' in head or "".join(head.split()) == "[]"
     sections = sum(f'"{section}"' in head for section in ("images", "annotations", "categories"))
@@ -73,6 +74,7 @@ def is_coco(head: str) -> bool:
 
 
 def read_coco(files: Sequence[Path], request: Request) -> Labels:
+    """Ids become names wherever the file has both."""
     (file,) = files
     content = decode_json(file, _DataSet | list[_Result], "COCO")
 
@@ -107,8 +109,8 @@ def _results(results: list[_Result], locate: Locator) -> Labels:
     """An id means something only beside the file that defines it, so a name is taken wherever there is one."""
 
     def names_or_ids(name: str, id: str) -> np.ndarray:
-        has_names = bool(results) and getattr(results[0], name) and all(names := _column(results, name))
-        return np.array(names, object) if has_names else _ids(_column(results, id))
+        names = _column(results, name) if results and getattr(results[0], name) else []
+        return np.array(names, object) if names and all(names) else _ids(_column(results, id))
 
     boxes = _column(results, "bbox")
     if not all(boxes):
@@ -184,36 +186,42 @@ def _name_ids(labels: Labels, content: _DataSet, path: Path) -> None:
 
 def coco_bytes(labels: Labels) -> bytes:
     """A whole data set, for detections too, so that the file names its own images and classes."""
-    images = labels.images
-    has_ids = "id" in images and images["id"].notna().all() and images["id"].is_unique
-    image_ids = images["id"].tolist() if has_ids else range(1, len(images) + 1)
-    keeps_ids = labels.numbering in ("COCO", "results") and len(labels.class_ids) == len(labels.classes)
-    class_ids = labels.class_ids if keeps_ids else range(1, len(labels.classes) + 1)
-    if labels.numbering == "results" and not labels.class_ids:  # they have only ids
-        image_ids, class_ids = images.index.tolist(), labels.classes
+    image_ids, class_ids = _ids_to_write(labels)
     corners = labels[CORNERS].to_numpy(float)
     sides = corners[:, 2:] - corners[:, :2]
+    areas = labels.get("area", nan)
     table = pd.DataFrame(
         {
             "id": range(1, len(labels) + 1),  # pycocotools takes an id of 0 for "unmatched"
-            "image_id": labels["image"].map(dict(zip(images.index, image_ids))).to_numpy(),
+            "image_id": labels["image"].map(dict(zip(labels.images.index, image_ids))).to_numpy(),
             "category_id": labels["label"].map(dict(zip(labels.classes, class_ids))).to_numpy(),
             "bbox": np.hstack([corners[:, :2], sides.round(9)]).tolist(),
-            "area": np.where(pd.isna(area := labels.get("area", nan)), sides.prod(1), area),
+            "area": np.where(pd.isna(areas), sides.prod(1), areas),
             "iscrowd": np.broadcast_to(np.asarray(labels.get("crowd", 0), int), len(labels)),
             **{name: labels[name].to_numpy() for name in ("score", "difficult") if name in labels},
         }
     )
-    sizes = images[["width", "height"]].fillna(0).astype(int).itertuples()
+    images = labels.images.reindex(columns=["width", "height", "split"])
+    images = images.fillna({"width": 0, "height": 0}).astype({"width": int, "height": int, "split": object})
+    described = zip(image_ids, images.fillna("").itertuples())
     content = {
         "info": {},
         "images": [
-            _Image(id, str(name), width, height, split)
-            for id, (name, width, height), split in zip(
-                image_ids, sizes, images.get("split", [""] * len(images))
-            )
+            _Image(id, str(name), width, height, split) for id, (name, width, height, split) in described
         ],
         "categories": [Category(id, str(name)) for id, name in zip(class_ids, labels.classes)],
         "annotations": table.to_dict("records"),
     }
     return msgspec.json.encode(content)
+
+
+def _ids_to_write(labels: Labels) -> tuple[Sequence[Id], Sequence[Id]]:
+    """Of the images and of the classes: a COCO file's own where they still serve, and else counting from 1."""
+    images = labels.images
+    if labels.numbering == "results" and not labels.class_ids:  # they have nothing but ids
+        return images.index.tolist(), labels.classes
+    has_image_ids = "id" in images and images["id"].notna().all() and images["id"].is_unique
+    has_class_ids = labels.numbering in ("COCO", "results") and len(labels.class_ids) == len(labels.classes)
+    image_ids = images["id"].tolist() if has_image_ids else range(1, len(images) + 1)
+    class_ids = labels.class_ids if has_class_ids else range(1, len(labels.classes) + 1)
+    return image_ids, class_ids

@@ -29,10 +29,12 @@ class _Image(msgspec.Struct):
 
 
 def is_createml(head: str) -> bool:
+    """A list of images, whose boxes have `coordinates`."""
     return head.lstrip().startswith("[") and '"image"' in head and '"coordinates"' in head
 
 
 def read_createml(files: Sequence[Path], request: Request) -> Labels:
+    """One file, with all its images."""
     (file,) = files
     entries: list[_Image] = decode_json(file, list[_Image], "CreateML")
     boxes = [(entry.image, box) for entry in entries for box in entry.annotations]

@@ -37,10 +37,12 @@ _HEADERS = {
     "tnnnnn": "image x y w h label",
     "tnntnnnn": "image imagewidth imageheight label x y w h",
 }
+_NUMBER = re.compile(r"[-+\d.,\s]+([eE][-+]?\d+)?")
 _ROBOFLOW_FILE = "_annotations.csv"  # without a header, it is RetinaNet's, which has corners
 
 
 def has_boxes(head: str) -> bool:
+    """Whether one of the first rows is a header for boxes, or a box."""
     return any(_is_header(row) or _missing_header(row) for row in first_rows(head))
 
 
@@ -59,7 +61,8 @@ def read_csv(files: Sequence[Path], request: Request) -> Labels:
     names = sheet.texts("label") if "label" in sheet.columns else [request.only_class or ""] * len(sheet.rows)
     _require_no_lost_box(empty, set(names))
     is_scored = "score" in sheet.columns and (not sheet.rows or any(sheet.texts("score")))
-    values, image = sheet.numbers(box + ["score"] * is_scored), sheet.texts("image")
+    values = sheet.numbers([*box, "score"] if is_scored else box)  # (rows, 4 or 5)
+    image = sheet.texts("image")
     corners = to_corners(values[:, :4], order)
     # One box_order may be meant for the other side of an evaluation, so pixels stay pixels.
     if given.startswith(("relative", "yolo")) and np.median(np.append(values[:, :4], 0)) <= 1:
@@ -94,9 +97,7 @@ def _missing_header(row: list[str]) -> list[str] | None:
     """The header for a row that is a box already."""
     if not row or not _is_photo(row[0]):
         return None
-    kinds = "".join(
-        "n" if re.fullmatch(r"[-+\d.,\s]+([eE][-+]?\d+)?", cell) else "t" for cell in row if cell.strip()
-    )
+    kinds = "".join("n" if _NUMBER.fullmatch(cell) else "t" for cell in row if cell.strip())
     return _HEADERS[kinds].split() if kinds in _HEADERS else None
 
 
@@ -148,9 +149,8 @@ def _choose_name_columns(sheet: Sheet, only_class: str | None) -> None:
     unknown = [at for at in sheet.unknown_columns(_SPELLINGS) if cells(at)]
     if not labels and not only_class:
         texts = [at for at in unknown if not all(re.fullmatch(r"[-+\d.,e]+", cell) for cell in cells(at))]
-        labels = texts or [
-            at for at in unknown if re.search("class|label|type|categ", sheet.header[at].lower())
-        ]
+        hinted = [at for at in unknown if re.search("class|label|type|categ", sheet.header[at].lower())]
+        labels = texts or hinted
         if len(labels) != 1:
             raise LabelError(
                 f"{sheet.path}: which column is the class? Call it `label`. If all boxes are of one class, "

@@ -19,10 +19,12 @@ _SHAPES = ("box", "polygon", "ellipse", "mask")  # points, lines and tags outlin
 
 
 def is_cvat(head: str) -> bool:
+    """Pascal VOC's outermost tag lacks the s."""
     return first_tag(head) == "annotations"
 
 
 def read_cvat(files: Sequence[Path], request: Request) -> Labels:
+    """One file, with all its images or frames."""
     (file,) = files
     document = read_xml(file, MAX_MEGABYTES // 4)
     try:

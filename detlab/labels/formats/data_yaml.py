@@ -16,20 +16,20 @@ from detlab.labels.formats.yolo import has_rows, keypoint_count, read_files
 from detlab.labels.image_names import plain
 from detlab.labels.request import Request
 from detlab.labels.sizes import box_scales
-from detlab.labels.splits import SPLITS, images_by_split, split_name, split_of_folder
+from detlab.labels.splits import SPLITS, images_by_split, parts_of_split, split_name, split_of_folder
 from detlab.labels.table import CORNERS, Labels
 from detlab.labels.text import number_text, numbered_lines, read_head, read_text
 
 
 def is_yaml(file: Path | None) -> bool:
+    """By its suffix."""
     return file is not None and file.suffix.lower() in (".yaml", ".yml")
 
 
 def is_data_yaml(head: str) -> bool:
     """Ultralytics' args.yaml, which lies beside predictions, has `val:` too, but no classes."""
-    keys = {
-        key.lower() for key in re.findall(r"^[\"']?(\w+)[\"']?\s*:", head.replace("\r", "\n"), re.MULTILINE)
-    }
+    lines = head.lower().replace("\r", "\n")
+    keys = set(re.findall(r"^[\"']?(\w+)[\"']?\s*:", lines, re.MULTILINE))
     return bool(keys & {"names", "nc"}) and bool(keys & {*SPLITS, "default"})
 
 
@@ -38,42 +38,52 @@ def read_data_yaml(files: Sequence[Path], request: Request) -> Labels:
     (yaml,) = files
     settings = read_yaml(yaml)
     entries = _entries(yaml, settings)
-    wanted = (
-        {"train", "val"} if request.split == "trainval" else {request.split} if request.split else {*entries}
+    files_of = _files_by_split(
+        yaml, str(settings.get("path", "")), _wanted(yaml, entries, request.split), request.split
     )
-    if not wanted & entries.keys():
-        splits = (
-            f"no split {request.split!r}. It has: {', '.join(entries)}" if entries else "no `train` or `val`"
-        )
-        raise LabelError(f"{yaml} has {splits}.")
-
-    files_of: dict[str, list[Path]] = {}
-    missing = []
-    for split in (split for split in entries if split in wanted):
-        for entry in entries[split]:
-            if place := _find(yaml, str(settings.get("path", "")), entry):
-                files_of.setdefault(split, []).extend(_label_files(place, absolute(yaml).parent))
-            elif split != "test" or request.split:  # Roboflow names a test split even where there is none
-                missing.append(entry)
-    if not any(files_of.values()) or (missing and request.split):
-        raise LabelError(
-            f"{yaml} names {(missing or ['a folder'])[0]}, which is not there or is empty. Correct it."
-        )
-    if missing:
-        tell(f"{yaml} names {' and '.join(missing)}, which is not there. The rest is read.")
 
     # A file that serves several splits is held out, unless that would leave nothing to train on.
     is_unsplit = not request.split and files_of.get("train") == files_of.get("val")
-    split_of = {
-        file: "" if is_unsplit and split in ("train", "val") else split
-        for split in sorted(files_of, key=lambda split: (split == "val", split == "test"))
-        for file in files_of[split]
-    }
+    split_of: dict[Path, str] = {}
+    for split in sorted(files_of, key=lambda split: (split == "val", split == "test")):
+        name = "" if is_unsplit and split in ("train", "val") else split
+        split_of |= dict.fromkeys(files_of[split], name)
     label_files = sorted(split_of, key=str)
     if not any(file.exists() for file in label_files):
         raise LabelError(f"{yaml}: none of its images has a label file, such as {label_files[0]}.")
-    splits_by_row = [split_of[file] for file in label_files]
-    return read_files(label_files, replace(request, box_order=None), keypoint_count(yaml), splits_by_row)
+    splits = [split_of[file] for file in label_files]
+    return read_files(label_files, replace(request, box_order=None), keypoint_count(yaml), splits)
+
+
+def _wanted(yaml: Path, entries: dict[str, list[str]], split: str | None) -> dict[str, list[str]]:
+    if not entries:
+        raise LabelError(f"{yaml} has no `train` or `val`.")
+    if not split:
+        return entries
+    wanted = {name: paths for name, paths in entries.items() if name in parts_of_split(split)}
+    if not wanted:
+        raise LabelError(f"{yaml} has no split {split!r}. It has: {', '.join(entries)}.")
+    return wanted
+
+
+def _files_by_split(
+    yaml: Path, root: str, entries: dict[str, list[str]], asked_for: str | None
+) -> dict[str, list[Path]]:
+    """A folder that is missing is an error only if the user asked for it, or if nothing else is there."""
+    files_of: dict[str, list[Path]] = {}
+    missing = []
+    for split, paths in entries.items():
+        for path in paths:
+            if place := _find(yaml, root, path):
+                files_of.setdefault(split, []).extend(_label_files(place, absolute(yaml).parent))
+            elif split != "test" or asked_for:  # Roboflow names a test split even where there is none
+                missing.append(path)
+    if not any(files_of.values()) or (missing and asked_for):
+        absent = missing[0] if missing else "a folder"
+        raise LabelError(f"{yaml} names {absent}, which is not there or is empty. Correct it.")
+    if missing:
+        tell(f"{yaml} names {' and '.join(missing)}, which is not there. The rest is read.")
+    return files_of
 
 
 def _entries(yaml: Path, settings: dict[str, object]) -> dict[str, list[str]]:
@@ -132,9 +142,10 @@ def _labels_for(photos: Path) -> Path:
     if at is None:
         return photos
     places = [Path(*parts[:at], name, *parts[at + 1 :]) for name in ("labels", "Labels")]
-    return next(
-        (place for place in places if place.exists()), photos if any(photos.glob("*.txt")) else places[0]
-    )
+    for place in places:
+        if place.exists():
+            return place
+    return photos if any(photos.glob("*.txt")) else places[0]
 
 
 def yolo_files(labels: Labels, stems: list[str], photo_names: list[str]) -> dict[str, str]:
@@ -145,12 +156,10 @@ def yolo_files(labels: Labels, stems: list[str], photo_names: list[str]) -> dict
     corners = labels[CORNERS].to_numpy(float) / scales
     columns = [(corners[:, :2] + corners[:, 2:]) / 2, corners[:, 2:] - corners[:, :2]]
     boxes = [" ".join(map(number_text, box)) for box in np.column_stack(columns)]
-    # Always with a point, since a whole number in that place is a track id.
-    scores = (
-        [f" {score}" for score in labels["score"].astype(float)] if "score" in labels else [""] * len(labels)
-    )
+    if "score" in labels:  # always with a point, since a whole number in that place is a track id
+        boxes = [f"{box} {score}" for box, score in zip(boxes, labels["score"].astype(float))]
     number = {name: index for index, name in enumerate(labels.classes)}
-    lines = [f"{number[name]} {box}{score}\n" for name, box, score in zip(labels["label"], boxes, scores)]
+    lines = [f"{number[name]} {box}\n" for name, box in zip(labels["label"], boxes)]
     files = {
         f"labels/{stem}.txt": "".join(lines[row] for row in rows)
         for stem, rows in zip(stems, labels.rows_by_image())

@@ -15,10 +15,12 @@ _ROW = re.compile(r"^((?:-?[\d.]+(?:e-?\d+)?[ \t]+){8})([^\W\d].*?)(?:[ \t]+([01
 
 
 def is_dota(head: str) -> bool:
+    """Eight numbers, and then a name."""
     return bool(_ROW.search(head[:400]))
 
 
 def read_dota(files: Sequence[Path], request: Request) -> Labels:
+    """Each turned box becomes the box around it."""
     files = sorted({*files, *_empty_files_beside(files)}, key=str)
     rows, places = [], []
     for index, file in enumerate(files):

@@ -9,6 +9,7 @@ from detlab.labels.text import foreign_format
 
 
 def is_labelme(head: str) -> bool:
+    """One file to an image, with `shapes`."""
     return '"shapes"' in head and ('"shape_type"' in head or '"imagePath"' in head)
 
 
@@ -18,6 +19,7 @@ def is_label_studio(head: str) -> bool:
 
 
 def is_open_images(head: str) -> bool:
+    """Its header has a column IsGroupOf."""
     return "isgroupof" in head[:500].lower()
 
 

@@ -15,10 +15,12 @@ _BOX = re.compile(r"(?:-?[\d.]+,){4}\d+")
 
 
 def is_keras(head: str) -> bool:
+    """A photo's name, and then a box with commas."""
     return bool(re.search(rf"\.[A-Za-z]{{3,4}} {_BOX.pattern}(\s|$)", head))
 
 
 def read_keras(files: Sequence[Path], request: Request) -> Labels:
+    """One file, with all its photos."""
     (file,) = files
     names, image, boxes, lines = [], [], [], []
     for number, line in numbered_lines(read_text(file)):

@@ -16,12 +16,14 @@ _BOX = re.compile(r".*:\s*\(([^,]*),([^)]*)\)\s*-\s*\(([^,]*),([^)]*)\)\s*")
 
 
 def is_penn_fudan(head: str) -> bool:
+    """It states the size of its image in words."""
     return bool(_SIZE.search(head[:2000])) and (
         "pascal annotation" in head[:200].lower() or "bounding box" in head.lower()
     )
 
 
 def read_penn_fudan(files: Sequence[Path], request: Request) -> Labels:
+    """Every box is a person."""
     sizes, places, boxes = [], [], []
     for index, file in enumerate(files):
         text = read_text(file, MAX_MEGABYTES_PER_IMAGE)

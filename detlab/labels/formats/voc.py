@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path, PureWindowsPath
-from typing import Any
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import numpy as np
@@ -27,10 +26,12 @@ _EDGES = ["xmin", "ymin", "xmax", "ymax"]
 
 
 def is_voc(head: str) -> bool:
+    """By the outermost tag."""
     return first_tag(head) == "annotation"
 
 
 def read_voc(files: Sequence[Path], request: Request) -> Labels:
+    """Truth, or detections if the objects have a <score>."""
     stated_names, sizes, places = [], [], []
     names, flags, scores, rows = [], [], [], []
     for index, file in enumerate(files):
@@ -115,7 +116,7 @@ def _parse(file: Path) -> Element:
 def voc_files(labels: Labels, stems: list[str], photo_names: list[str]) -> dict[str, str]:
     """The text of each file of a VOC data set, by its path."""
 
-    def add(parent: Element, tag: str, **children: Any) -> Element:
+    def add(parent: Element, tag: str, **children: str | float) -> Element:
         element = SubElement(parent, tag)
         for name, value in children.items():
             SubElement(element, name).text = value if isinstance(value, str) else number_text(value)

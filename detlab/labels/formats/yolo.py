@@ -77,33 +77,49 @@ def read_files(files: Sequence[Path], request: Request, keypoints: int, splits: 
     extra = {}
     if order == "yolo":
         rows = yolo_rows.without_keypoints(rows, keypoints, locate)
-        if tracks := yolo_rows.track_ids(rows, file_of, is_truth=bool(splits) and not request.is_for_scoring):
+        is_truth = bool(splits) and not request.is_for_scoring
+        if tracks := yolo_rows.track_ids(rows, file_of, is_truth):
             rows = [row if track < 0 else row[:-1] for row, track in zip(rows, tracks)]
             extra["track"] = np.array(tracks)
         rows = yolo_rows.boxes_around_polygons(rows, locate)
-    values = _table(rows, locate)
-    has_score = values.shape[1] == 5
-    boxes, score = (values[:, :4], values[:, -1]) if order == "yolo" else (values[:, -4:], values[:, 0])
-    corners = to_corners(boxes, "relative-cxcywh" if order == "yolo" else order)
+    corners, score = _boxes_and_scores(_table(rows, locate), order, locate)
     image = images.index[file_of]
     if is_relative:
-        require_relative(boxes, locate)
-        if order == "yolo" and has_score:
-            yolo_rows.require_score_last(values, locate)
         corners = corners * box_scales(images, image, locate)
 
-    classes = {name: name if (number := class_number(name)) is None else number for name in set(names)}
+    classes = {name: _class_of(name) for name in set(names)}
     labels = make_labels(
         image,
         np.array([classes[name] for name in names], object),
         corners,
-        score=score if has_score else None,
+        score=score,
         extra=extra,
         images=images,
         locate=locate,
     )
     labels.numbering, labels.keypoints = "YOLO", keypoints
     return labels
+
+
+def _boxes_and_scores(
+    values: np.ndarray, order: str, locate: Locator
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """From (N, 4) or (N, 5) to xyxy (N, 4), still in the file's units, and any scores (N,)."""
+    has_score = values.shape[1] == 5
+    if order != "yolo":
+        boxes = values[:, -4:]
+        if order.startswith("relative"):
+            require_relative(boxes, locate)
+        return to_corners(boxes, order), values[:, 0] if has_score else None
+    require_relative(values[:, :4], locate)
+    if has_score:
+        yolo_rows.require_score_last(values, locate)
+    return to_corners(values[:, :4], "cxcywh"), values[:, 4] if has_score else None
+
+
+def _class_of(text: str) -> str | int:
+    number = class_number(text)
+    return text if number is None else number
 
 
 def has_scores(files: Sequence[Path]) -> bool:
