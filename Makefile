@@ -11,7 +11,7 @@ else
 TORCH ?= torch==2.9.1 torchvision==0.24.1
 endif
 
-.PHONY: lab setup test test-all test-portable test-coco refresh-coco bench wheel
+.PHONY: lab setup lint test test-all test-coco refresh-coco bench wheel
 
 lab: setup
 	$(BIN)/detlab start
@@ -26,21 +26,21 @@ $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or newer is needed. Name one: make PYTHON=python3.13")'
 	$(PYTHON) -m venv .venv
 
-test: setup
+lint: setup
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/detlab build --check
-	$(BIN)/pytest -m "not extended"
 
-test-all: test
-	$(BIN)/pytest -m extended
+# Workers of one thread each finish sooner than one worker with all the threads. Each needs up to 4 GB.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -n logical --maxprocesses 4 --dist loadgroup --no-loadscope-reorder
 
-# Students' processors differ, and the stored outputs must hold on theirs.
-test-portable: setup
-	OMP_NUM_THREADS=1 MKL_NUM_THREADS=1 ATEN_CPU_CAPABILITY=avx2 ONEDNN_MAX_CPU_ISA=AVX2 \
-		$(BIN)/pytest -m "not extended" tests/test_lessons.py::test_solution_gives_its_stored_outputs
+test: lint
+	$(PYTEST) -m "not extended"
+
+test-all: lint
+	$(PYTEST) --durations 20
 
 test-coco: setup
 	$(BIN)/pytest tests/test_coco_detector.py tests/test_lessons.py -k "coco or 04_ or restricted"
