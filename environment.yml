@@ -10,7 +10,9 @@ dependencies:
   - python=3.13
   - anywidget>=0.9.13
   - filelock>=3.13
+  - huggingface_hub>=1.3
   - ipykernel>=6.17
+  - ipython>=7.34
   - ipywidgets>=7.7
   - jupyterlab>=4.4
   - matplotlib-base>=3.10
@@ -18,20 +20,21 @@ dependencies:
   - nbformat>=5.10
   - numba>=0.60
   - numpy>=2.0
-  - pandas>=2.2
+  - pandas>=2.2.2
   - pillow>=11.3
   - pillow-heif>=1.0
   - pooch>=1.8
   - pycocotools>=2.0.11
   - pytorch-cpu>=2.9
   - pyyaml>=6.0
-  - safetensors>=0.5
+  - safetensors>=0.6.1
   - scipy>=1.14
   - threadpoolctl>=3.5
   - timm>=1.0.20
   - torchvision>=0.24
   - tqdm>=4.66
-  - transformers>=5.0
+  - traitlets>=5.7
+  - transformers>=5.1
   - pip
   - pip:
       - -e .
