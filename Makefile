@@ -1,30 +1,15 @@
 # Needs only make and Python 3.11 or newer. To choose the Python: make lab PYTHON=python3.13
-PYTHON ?= python3
 BIN := .venv/bin
-INSTALLED := .venv/.installed
 REQUIRE ?= fasterrcnn
 
-# Each torchvision works with one torch only. These pairs have been tried.
-ifeq ($(shell uname -m),x86_64)
-TORCH ?= torch==2.14.1 torchvision==0.29.1
-else
-TORCH ?= torch==2.9.1 torchvision==0.24.1
-endif
-
-.PHONY: lab setup lint test test-all test-coco refresh-coco bench wheel
+.PHONY: lab setup lint test test-all test-lowest test-coco refresh-coco bench wheel
 
 lab: setup
 	$(BIN)/detlab start
 
-setup: $(INSTALLED)
-
-$(INSTALLED): pyproject.toml | $(BIN)/pip
-	$(BIN)/python -m pip install $(TORCH) --editable ".[lab,teach,dev]"
-	touch $@
-
-$(BIN)/pip:
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or newer is needed. Name one: make PYTHON=python3.13")'
-	$(PYTHON) -m venv .venv
+# A PYTHON that is merely in the environment may be meant for another tool, so it replaces no working .venv.
+setup:
+	@sh tools/build_venv.sh $(if $(filter command line,$(origin PYTHON)),$(PYTHON))
 
 lint: setup
 	$(BIN)/ruff check
@@ -42,6 +27,13 @@ test: lint
 test-all: lint
 	$(PYTEST) --durations 20
 
+# Every dependency at its lower bound, in an environment of its own. The oldest of them have wheels for Python 3.11.
+test-lowest:
+	lowest=$$(mktemp -d) && trap 'rm -rf "$$lowest"' EXIT && \
+	python3.11 -m venv "$$lowest" && . "$$lowest/bin/activate" && pip install uv && \
+	uv pip install --resolution lowest-direct --editable ".[lab,teach,dev]" && \
+	DETLAB_TEST_LOWEST=1 pytest -m "not extended"
+
 test-coco: setup
 	$(BIN)/pytest tests/test_coco_detector.py tests/test_lessons.py -k "coco or 04_ or restricted"
 
@@ -49,7 +41,7 @@ refresh-coco: setup
 	$(BIN)/detlab refresh 04 --require $(REQUIRE)
 
 bench: setup
-	$(BIN)/python -m pip install $(TORCH) --editable ".[bench]"
+	$(BIN)/python -m pip install --editable ".[bench]"
 	for name in lessons features evaluation widgets dpm; do $(BIN)/python -m benchmarks.$$name || exit; done
 
 wheel: setup
