@@ -23,20 +23,24 @@ def all_lessons() -> Iterator[list[Exercise]]:
 
 
 def all_exercises() -> Iterator[Exercise]:
+    """Every exercise of the course, in the order of the lessons."""
     for exercises in all_lessons():
         yield from exercises
 
 
 def find_exercise(name: str) -> Exercise:
+    """The exercise of that name. Raises ValueError if there is none."""
     for exercise in all_exercises():
         if exercise.name == name:
             return exercise
-    raise ValueError(f"There is no exercise {name!r}. Try: {', '.join(e.name for e in all_exercises())}.")
+    names = ", ".join(exercise.name for exercise in all_exercises())
+    raise ValueError(f"There is no exercise {name!r}. Try: {names}.")
 
 
 def check(exercise: str, answer: object) -> Result:
     """Test an answer. The result has `.passed` and `.message`, and displays itself."""
-    return _judged(find_exercise(exercise), answer)[0]
+    result, _ = _judged(find_exercise(exercise), answer)
+    return result
 
 
 def yours(exercise: str, answer: object) -> AnyFunction:
@@ -54,29 +58,31 @@ def yours(exercise: str, answer: object) -> AnyFunction:
 def _judged(exercise: Exercise, answer: object) -> tuple[Result, object]:
     """The verdict, and the answer as it was judged: with right versions of earlier ones, if it needs those."""
     follower = follow_cells()
-    if follower and (failure := follower.failure(exercise.name, answer)) is not None:
+    failure = follower.failure(exercise.name, answer) if follower else None
+    if failure is not None:
         return failure, answer
     result = exercise.check(answer)
     is_prediction = isinstance(exercise, Prediction)
     function = follower.calculation(exercise.name, answer) if follower and is_prediction else answer
-    if result.passed or not callable(function) or not (stand_ins := _stand_ins(exercise, function)):
+    if result.passed or not callable(function):
+        return result, answer
+    stand_ins = _stand_ins(exercise, function)
+    if not stand_ins:
         return result, answer
 
     supported: object = with_stand_ins(function, stand_ins)
     if is_prediction and callable(supported):
         supported = call(supported, (), Rules()).value
     result = exercise.check(supported)
-    return replace(result, diagnosis=f"{result.diagnosis} {stand_in_note(list(stand_ins))}"), supported
+    return with_stand_in_note(result, list(stand_ins)), supported
 
 
 def _stand_ins(exercise: Exercise, answer: AnyFunction) -> dict[str, AnyFunction]:
     """For the earlier exercises that the answer uses, and that do not pass."""
-    lesson = next(exercises for exercises in all_lessons() if any(own is exercise for own in exercises))
-    used, notebook = names_reached(answer), globals_of(answer)
+    used = names_reached(answer)
+    notebook = globals_of(answer)
     stand_ins: dict[str, AnyFunction] = {}
-    for earlier in lesson:
-        if earlier is exercise:
-            break
+    for earlier in _earlier_in_lesson(exercise):
         if isinstance(earlier, Function) and earlier.name in used:
             own = notebook.get(earlier.name, ...)
             is_failing = callable(own) and not earlier.check(with_stand_ins(own, stand_ins)).passed
@@ -85,7 +91,16 @@ def _stand_ins(exercise: Exercise, answer: AnyFunction) -> dict[str, AnyFunction
     return stand_ins
 
 
-def stand_in_note(names: list[str]) -> str:
-    """Says which of the student's earlier answers were replaced."""
+def _earlier_in_lesson(exercise: Exercise) -> list[Exercise]:
+    for lesson in all_lessons():
+        for place, other in enumerate(lesson):
+            if other is exercise:
+                return lesson[:place]
+    return []
+
+
+def with_stand_in_note(result: Result, names: list[str]) -> Result:
+    """The verdict, saying which of the student's earlier answers were replaced."""
     listed = " and ".join(f"`{name}`" for name in names)
-    return f"(Judged with the course's version of {listed}, as yours does not pass yet.)"
+    note = f"(Judged with the course's version of {listed}, as yours does not pass yet.)"
+    return replace(result, diagnosis=f"{result.diagnosis} {note}")

@@ -1,54 +1,88 @@
 """Lesson 01."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from detlab.checks.exercise import Case, Exercise, Function, Prediction
 from detlab.checks.shared import draw_named, draw_result_box, random_box
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 Box = Sequence[float]
+_Y_FIRST = (200, 0, 400, 300)
 
 
 def xyxy_to_cxcywh(box: Box) -> Box:
+    """From two corners to the centre and the size."""
     x1, y1, x2, y2 = box
     return (x1 + x2) / 2, (y1 + y2) / 2, x2 - x1, y2 - y1
 
 
 def yolo_to_xyxy(label: Box, width: float, height: float) -> Box:
+    """From a centre and a size, as fractions of the picture, to two corners in pixels."""
     cx, cy, w, h = label
     return (cx - w / 2) * width, (cy - h / 2) * height, (cx + w / 2) * width, (cy + h / 2) * height
 
 
 def flip_box(box: Box, width: float) -> Box:
-    return width - box[2], box[1], width - box[0], box[3]
+    """The box in the mirror image of a picture of that width."""
+    x1, y1, x2, y2 = box
+    return width - x2, y1, width - x1, y2
 
 
 def crop_box(box: Box, window: Box) -> Box:
+    """The part of the box inside the window, measured from the window's corner."""
+    x1, y1, x2, y2 = box
     left, top, right, bottom = window
-    x1, x2 = (min(max(x, left), right) - left for x in (box[0], box[2]))
-    y1, y2 = (min(max(y, top), bottom) - top for y in (box[1], box[3]))
-    return x1, y1, x2, y2
+    x1, x2 = _clamp(x1, left, right), _clamp(x2, left, right)
+    y1, y2 = _clamp(y1, top, bottom), _clamp(y2, top, bottom)
+    return x1 - left, y1 - top, x2 - left, y2 - top
+
+
+def _clamp(value: float, low: float, high: float) -> float:
+    return min(max(value, low), high)
+
+
+def _origin(window: Box) -> np.ndarray:
+    """What a crop subtracts from a box's four numbers."""
+    left, top, _, _ = window
+    return np.array([left, top, left, top])
+
+
+def _crop_with_one_limit(box: Box, window: Box) -> np.ndarray:
+    top_left = np.maximum(box[:2], window[:2])
+    bottom_right = np.minimum(box[2:], window[2:])
+    return np.concatenate([top_left, bottom_right]) - _origin(window)
 
 
 def _boxes(rng: np.random.Generator) -> Iterator[Case]:
     yield from [((1, 2, 4, 7),), ((3, 3, 3, 3),), ((160, 120, 480, 360),)]
     yield from [((-30, -8, 5, -1),), ((0.12, 0.25, 0.57, 0.4),)]
-    yield from ((random_box(rng, 100, whole=n < 5),) for n in range(12))
+    for n in range(12):
+        yield (random_box(rng, 100, whole=n < 5),)
 
 
 def _yolo_labels(rng: np.random.Generator) -> Iterator[Case]:
     yield from [((0.5, 0.25, 0.2, 0.1), 100, 40), ((0.5, 0.5, 1.0, 1.0), 640, 480)]
     yield (0.137, 0.811, 0.093, 0.305), 333, 517  # upright, with edges inside pixels
     for _ in range(12):
-        label = (*rng.uniform(0.3, 0.7, 2).round(3).tolist(), *rng.uniform(0.05, 0.5, 2).round(3).tolist())
-        yield label, int(rng.integers(100, 900)), int(rng.integers(100, 900))
+        cx, cy = rng.uniform(0.3, 0.7, 2).round(3).tolist()
+        w, h = rng.uniform(0.05, 0.5, 2).round(3).tolist()
+        width = int(rng.integers(100, 900))
+        height = int(rng.integers(100, 900))
+        yield (cx, cy, w, h), width, height
 
 
 def _flips(rng: np.random.Generator) -> Iterator[Case]:
     yield from [((1, 2, 4, 5), 10), ((0, 3, 7, 20), 7), ((40.25, 0.5, 62.5, 9.75), 75)]
-    yield from ((random_box(rng, 50, whole=n < 6), int(rng.integers(100, 200))) for n in range(12))
+    for n in range(12):
+        box = random_box(rng, 50, whole=n < 6)
+        yield box, int(rng.integers(100, 200))
 
 
 def _crops(rng: np.random.Generator) -> Iterator[Case]:
@@ -59,11 +93,13 @@ def _crops(rng: np.random.Generator) -> Iterator[Case]:
     yield from [((10, 3, 13, 6), window), ((3, 11, 6, 14), window)]  # outside, on one side
     yield from [((1, 2, 3, 5), (6, 7, 12, 15)), ((20, 22, 25, 26), (6, 7, 12, 15))]  # outside, past a corner
     yield (10.25, 30.5, 250.75, 90.25), (20.5, 10.25, 200, 180)
-    yield from ((random_box(rng, 40, whole=n < 6), random_box(rng, 40)) for n in range(12))
+    for n in range(12):
+        yield random_box(rng, 40, whole=n < 6), random_box(rng, 40)
 
 
-def _draw_centred(ax: Any, case: Case, got: Any, expected: Any) -> None:
-    draw_named(ax, {} if got is None else {"your numbers, drawn": yolo_to_xyxy(got, 1, 1)}, {"box": case[0]})
+def _draw_centred(ax: Axes, case: Case, got: np.ndarray | None, expected: np.ndarray) -> None:
+    yours = {} if got is None else {"your numbers, drawn": yolo_to_xyxy(got.tolist(), 1, 1)}
+    draw_named(ax, yours, {"box": case[0]})
 
 
 EXERCISES: list[Exercise] = [
@@ -74,12 +110,7 @@ EXERCISES: list[Exercise] = [
         nudge="Write the top-left corner of that quarter first, then its bottom-right corner.",
         mistakes={
             "That is the top-left quarter: in a picture y = 0 is the top edge.": (0, 0, 300, 200),
-            "That lists y before x. Boxes put x first, although arrays put the row first.": (
-                200,
-                0,
-                400,
-                300,
-            ),
+            "That lists y before x. Boxes put x first, although arrays put the row first.": _Y_FIRST,
             "The last two numbers are a corner here, not a width and a height.": (0, 200, 300, 200),
         },
     ),
@@ -114,8 +145,8 @@ EXERCISES: list[Exercise] = [
         draw=draw_result_box,
         mistakes={
             "Width and height are swapped: x goes with the width.": lambda b, w, h: yolo_to_xyxy(b, h, w),
-            "The corners are still fractions of the picture, not pixels.": lambda b, w, h: yolo_to_xyxy(
-                b, 1, 1
+            "The corners are still fractions of the picture, not pixels.": (
+                lambda b, w, h: yolo_to_xyxy(b, 1, 1)
             ),
             "It takes the first two numbers for a corner. In YOLO they are the centre.": (
                 lambda b, w, h: (b[0] * w, b[1] * h, (b[0] + b[2]) * w, (b[1] + b[3]) * h)
@@ -154,17 +185,15 @@ EXERCISES: list[Exercise] = [
         why="A box that lay wholly outside ends up with no area, and should then be dropped.",
         draw=draw_result_box,
         mistakes={
-            "The box is moved, but still sticks out of the crop.": lambda b, w: np.subtract(b, [*w[:2]] * 2),
+            "The box is moved, but still sticks out of the crop.": lambda b, w: np.subtract(b, _origin(w)),
             "The box is cut to the window, but still measured from the old origin.": (
-                lambda b, w: np.add(crop_box(b, w), [*w[:2]] * 2)
+                lambda b, w: np.add(crop_box(b, w), _origin(w))
             ),
             "After the move the limits are the crop's width and height, not `right` and `bottom`.": (
-                lambda b, w: np.clip(np.subtract(b, [*w[:2]] * 2), 0, [*w[2:]] * 2)
+                lambda b, w: np.clip(np.subtract(b, _origin(w)), 0, np.tile(w[2:], 2))
             ),
             "A box wholly outside the window comes out inverted. Hold each number within both limits.": (
-                lambda b, w: (
-                    np.concatenate([np.maximum(b[:2], w[:2]), np.minimum(b[2:], w[2:])]) - [*w[:2]] * 2
-                )
+                _crop_with_one_limit
             ),
         },
     ),

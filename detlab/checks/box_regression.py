@@ -1,27 +1,40 @@
 """Lesson 06."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from detlab.checks.exercise import Case, Exercise, Function, Prediction
 from detlab.checks.shared import draw_result_box, tensor
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
-def smooth_l1(error: Any, beta: float) -> torch.Tensor:
+
+def smooth_l1(error: Tensor, beta: float) -> Tensor:
+    """The loss of each error: a parabola up to `beta`, and a line beyond."""
     error = torch.as_tensor(error)
-    return torch.where(error.abs() < beta, 0.5 * error**2 / beta, error.abs() - 0.5 * beta)
+    parabola = 0.5 * error**2 / beta
+    line = error.abs() - 0.5 * beta
+    return torch.where(error.abs() < beta, parabola, line)
 
 
-def lit_box(image: Any) -> tuple[float, ...]:
+def lit_box(image: Tensor) -> tuple[float, ...]:
+    """The smallest box around the pixels of an image (H, W) that are above 0."""
     rows, columns = torch.nonzero(image > 0, as_tuple=True)
     return float(columns.min()), float(rows.min()), float(columns.max() + 1), float(rows.max() + 1)
 
 
-def soft_argmax(scores: Any) -> torch.Tensor:
-    return scores.softmax(-1) @ torch.linspace(0, 1, scores.shape[-1], device=scores.device)
+def soft_argmax(scores: Tensor) -> Tensor:
+    """For each row of scores (B, L), the expected position, from 0 to 1."""
+    weights = scores.softmax(-1)  # (B, L)
+    positions = torch.linspace(0, 1, scores.shape[-1], device=scores.device)  # (L,)
+    return weights @ positions  # (B,)
 
 
 def _errors(rng: np.random.Generator) -> Iterator[Case]:
@@ -39,27 +52,33 @@ def _pictures(rng: np.random.Generator) -> Iterator[Case]:
     for _ in range(10):
         height, width = rng.integers(5, 13, 2)
         image = np.zeros((height, width))
-        image[rng.integers(height, size=3), rng.integers(width, size=3)] = rng.choice([0.2, 0.6, 1], 3)
+        brightness = rng.choice([0.2, 0.6, 1], 3)
+        rows = rng.integers(height, size=3)
+        columns = rng.integers(width, size=3)
+        image[rows, columns] = brightness
         yield (tensor(image),)
 
 
 def _profiles(rng: np.random.Generator) -> Iterator[Case]:
     yield from [(tensor([[0, 9, 9]]),), (tensor([[0, 0, 0], [0, 0, 9]]),)]
     yield from [(tensor([[-1, 0.5], [2, -3]]),), (tensor([[-20, -22, -19, -25], [14, 11, 15, 12]]),)]
-    yield from ((tensor(rng.normal(0, 2, (n % 3 + 2, n + 4)).round(1)),) for n in range(12))
+    for n in range(12):
+        shape = n % 3 + 2, n + 4  # (B, L)
+        yield (tensor(rng.normal(0, 2, shape).round(1)),)
 
 
-def _draw_lit(ax: Any, case: Case, got: Any, expected: Any) -> None:
+def _draw_lit(ax: Axes, case: Case, got: np.ndarray | None, expected: np.ndarray) -> None:
     height, width = case[0].shape
     ax.imshow(case[0].numpy(), cmap="gray", extent=(0, width, height, 0))
     draw_result_box(ax, case, got, expected)
 
 
-def _draw_loss(ax: Any, case: Case, got: Any, expected: Any) -> None:
-    errors = torch.linspace(-1.2, 1.2, 100) * case[0].abs().max()
-    ax.plot(errors, smooth_l1(errors, case[1]), label="expected")
+def _draw_loss(ax: Axes, case: Case, got: np.ndarray | None, expected: np.ndarray) -> None:
+    errors, beta = case
+    sweep = torch.linspace(-1.2, 1.2, 100) * errors.abs().max()  # (100,)
+    ax.plot(sweep, smooth_l1(sweep, beta), label="expected")
     if got is not None:
-        ax.plot(case[0], got, "x", label="yours")
+        ax.plot(errors, got, "x", label="yours")
     ax.set(xlabel="error", ylabel="loss")
     ax.legend()
 
@@ -101,8 +120,8 @@ EXERCISES: list[Exercise] = [
         draw=_draw_lit,
         mistakes={
             "Rows and columns are swapped: the column is x.": lambda image: lit_box(image.T),
-            "All four edges moved. Only the far ones were wrong.": lambda image: np.add(
-                lit_box(image), [1, 1, 0, 0]
+            "All four edges moved. Only the far ones were wrong.": (
+                lambda image: np.add(lit_box(image), [1, 1, 0, 0])
             ),
         },
     ),
@@ -119,8 +138,8 @@ EXERCISES: list[Exercise] = [
             "The positions run from 0 to L - 1. They should run from 0 to 1.": (
                 lambda s: soft_argmax(s) * (s.shape[-1] - 1)
             ),
-            "The last position is (L - 1) / L. It should be 1.": lambda s: (
-                soft_argmax(s) * (1 - 1 / s.shape[-1])
+            "The last position is (L - 1) / L. It should be 1.": (
+                lambda s: soft_argmax(s) * (1 - 1 / s.shape[-1])
             ),
             "The softmax runs across the batch. It should run along each row.": (
                 lambda s: s.softmax(0) @ torch.linspace(0, 1, s.shape[-1])

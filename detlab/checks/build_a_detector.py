@@ -1,50 +1,66 @@
 """Lesson 10."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from detlab.checks.exercise import Case, Exercise, Function, Prediction
 from detlab.checks.shared import CLEARANCE, clear_cases, clear_of, random_boxes, tensor
 
-STRIDE, TYPICAL, REACH = 8, 24, 6
+STRIDE = 8  # pixels from one cell to the next
+TYPICAL = 24  # the side of a box whose size code is 0
+REACH = 6  # how far from a box's middle a cell's centre may lie
 
 
-def assign(centres: Any, boxes: Any, reach: float = REACH, norm: float = torch.inf) -> Any:
-    distance, nearest = _distances(centres, boxes, norm).min(1)
+def assign(centres: Tensor, boxes: Tensor, reach: float = REACH, norm: float = torch.inf) -> Tensor:
+    """For each cell, the index of the nearest box, or -1 if that is out of reach."""
+    distance, nearest = _distances(centres, boxes, norm).min(1)  # (cells,) each
     return torch.where(distance <= reach, nearest, -1)
 
 
-def _distances(centres: Any, boxes: Any, norm: float = torch.inf) -> Any:
-    """(cells, boxes)"""
+def _distances(centres: Tensor, boxes: Tensor, norm: float = torch.inf) -> Tensor:
     centres, boxes = tensor(centres), tensor(boxes)
-    return (centres[:, None] - (boxes[:, :2] + boxes[:, 2:]) / 2).norm(norm, dim=2)
+    middles = (boxes[:, :2] + boxes[:, 2:]) / 2  # (boxes, 2)
+    offsets = centres[:, None] - middles  # (cells, boxes, 2)
+    return offsets.norm(norm, dim=2)  # (cells, boxes)
 
 
-def decode(codes: Any, centres: Any, stride: float = STRIDE, half: float = 0.5) -> Any:
-    middle, size = centres + codes[:, :2] * stride, codes[:, 2:].exp() * TYPICAL
-    return torch.cat([middle - size * half, middle + size * half], 1)
+def decode(codes: Tensor, centres: Tensor, stride: float = STRIDE, half: float = 0.5) -> Tensor:
+    """The boxes that codes (N, 4) stand for, at cells with these centres (N, 2)."""
+    middle = centres + codes[:, :2] * stride  # (N, 2)
+    size = codes[:, 2:].exp() * TYPICAL  # (N, 2)
+    return torch.cat([middle - size * half, middle + size * half], 1)  # (N, 4)
 
 
-def focal_loss(p: Any, is_object: Any, gamma: float = 2, alpha: float = 0.25) -> Any:
-    right = torch.where(is_object, p, 1 - p)
-    return -torch.where(is_object, alpha, 1 - alpha) * (1 - right) ** gamma * right.log()
+def focal_loss(p: Tensor, is_object: Tensor, gamma: float = 2, alpha: float = 0.25) -> Tensor:
+    """The cross-entropy of each probability, turned down where it is nearly right."""
+    right = torch.where(is_object, p, 1 - p)  # the probability of the true answer
+    weight = torch.where(is_object, alpha, 1 - alpha)
+    return -weight * (1 - right) ** gamma * right.log()
 
 
-def candidates(scores: Any, threshold: float) -> Any:
-    return (torch.as_tensor(scores) > threshold).nonzero()
+def candidates(scores: Tensor, threshold: float) -> Tensor:
+    """A row (cell, class) for each of the scores (cells, classes) above the threshold."""
+    return (torch.as_tensor(scores) > threshold).nonzero()  # (K, 2)
 
 
 def _grids(rng: np.random.Generator) -> Iterator[Case]:
     def grid() -> Case:
-        xs, ys = (torch.arange(float(cells)) * STRIDE + STRIDE / 2 for cells in rng.integers(2, 5, 2))
-        return torch.cartesian_prod(xs, ys), random_boxes(rng, int(rng.integers(1, 5)), span=18, whole=False)
+        columns, rows = rng.integers(2, 5, 2)
+        xs = (torch.arange(columns) + 0.5) * STRIDE  # (columns,)
+        ys = (torch.arange(rows) + 0.5) * STRIDE  # (rows,)
+        centres = torch.cartesian_prod(xs, ys)  # (cells, 2)
+        count = int(rng.integers(1, 5))
+        return centres, random_boxes(rng, count, span=18, whole=False)
 
-    def has_no_ties(centres: Any, boxes: Any) -> bool:
-        distances = _distances(centres, boxes).sort().values
-        return clear_of(distances, REACH) and bool((distances[:, :2].diff() > CLEARANCE).all())
+    def has_no_ties(centres: Tensor, boxes: Tensor) -> bool:
+        distances = _distances(centres, boxes).sort().values  # (cells, boxes), nearest first
+        leads = distances[:, :2].diff()  # of the nearest box over the second
+        return clear_of(distances, REACH) and bool((leads > CLEARANCE).all())
 
     row = tensor([[4, 4], [12, 4], [20, 4]])
     yield row, tensor([[0, 0, 20, 10]])  # just within reach of the first cell
@@ -61,7 +77,9 @@ def _codes(rng: np.random.Generator) -> Iterator[Case]:
     yield tensor([[0.5, 0, 0, 0]]), tensor([[20, 20]])
     yield tensor([[-0.5, 0.25, 0.5, -1], [3, -2, -3, 2.5]]), tensor([[4, 12], [92, 36]])
     for count in range(2, 12):
-        yield tensor(rng.normal(0, 0.5, (count, 4)).round(2)), tensor(rng.integers(0, 12, (count, 2)) * 8 + 4)
+        codes = rng.normal(0, 0.5, (count, 4)).round(2)
+        cells = rng.integers(0, 12, (count, 2))
+        yield tensor(codes), tensor((cells + 0.5) * STRIDE)
 
 
 def _probabilities(rng: np.random.Generator) -> Iterator[Case]:
@@ -69,12 +87,16 @@ def _probabilities(rng: np.random.Generator) -> Iterator[Case]:
     yield tensor([0.02, 0.5, 0.7]), torch.tensor([True, True, True])
     yield tensor([0.98, 0.3, 0.6]), torch.tensor([False, False, False])
     for count in range(4, 14):
-        yield tensor(rng.uniform(0.02, 0.98, count).round(2)), torch.from_numpy(rng.random(count) < 0.4)
+        p = rng.uniform(0.02, 0.98, count).round(2)
+        is_object = rng.random(count) < 0.4
+        yield tensor(p), torch.from_numpy(is_object)
 
 
 def _score_tables(rng: np.random.Generator) -> Iterator[Case]:
     def table() -> Case:
-        return tensor(rng.random(rng.integers(3, 7, 2)).round(2)), round(rng.uniform(0.05, 0.9), 2)
+        cells, classes = rng.integers(3, 7, 2)
+        scores = rng.random((cells, classes)).round(2)
+        return tensor(scores), round(rng.uniform(0.05, 0.9), 2)
 
     yield tensor([[0.6, 0.4], [0, 0.1]]), 0.3
     yield tensor([[0.25, 0.5], [0.75, 0.1]]), 0.5  # a score equals the threshold
@@ -83,8 +105,9 @@ def _score_tables(rng: np.random.Generator) -> Iterator[Case]:
     yield from clear_cases(10, table, clear_of)
 
 
-def _best_class_only(scores: Any, threshold: float) -> Any:
-    return candidates(scores * (scores == scores.amax(1, keepdim=True)), threshold)
+def _best_class_only(scores: Tensor, threshold: float) -> Tensor:
+    is_best = scores == scores.amax(1, keepdim=True)  # (cells, classes)
+    return candidates(scores * is_best, threshold)
 
 
 EXERCISES: list[Exercise] = [
@@ -102,8 +125,8 @@ EXERCISES: list[Exercise] = [
         why="Each object gets one to four cells, and all the others learn to say nothing.",
         mistakes={
             "Every cell gets a box. Those out of reach should get -1.": lambda c, b: assign(c, b, torch.inf),
-            "It uses the straight-line distance. Take the larger of |dx| and |dy|.": lambda c, b: assign(
-                c, b, norm=2
+            "It uses the straight-line distance. Take the larger of |dx| and |dy|.": (
+                lambda c, b: assign(c, b, norm=2)
             ),
             "A distance of exactly 6 pixels counts too.": lambda c, b: assign(c, b, REACH - 1e-4),
             "It measures to the box's corner, not its centre.": lambda c, b: assign(c, b[:, :2].repeat(1, 2)),
@@ -117,11 +140,11 @@ EXERCISES: list[Exercise] = [
         tolerance=1e-3,
         differentiable=[0],
         mistakes={
-            "The offset is in strides, so it must be multiplied by STRIDE.": lambda k, c: decode(
-                k, c, stride=1
+            "The offset is in strides, so it must be multiplied by STRIDE.": (
+                lambda k, c: decode(k, c, stride=1)
             ),
-            "The boxes are twice too large. An edge lies half a size from the centre.": lambda k, c: decode(
-                k, c, half=1
+            "The boxes are twice too large. An edge lies half a size from the centre.": (
+                lambda k, c: decode(k, c, half=1)
             ),
             "That is cxcywh. Return the corners.": (
                 lambda k, c: torch.cat([c + k[:, :2] * STRIDE, k[:, 2:].exp() * TYPICAL], 1)
@@ -135,8 +158,8 @@ EXERCISES: list[Exercise] = [
         why="What is already nearly right now counts for almost nothing.",
         forbidden=["sigmoid_focal_loss"],
         mistakes={
-            "The factor (1 - q)² is missing: that is weighted cross-entropy.": lambda p, y: focal_loss(
-                p, y, gamma=0
+            "The factor (1 - q)² is missing: that is weighted cross-entropy.": (
+                lambda p, y: focal_loss(p, y, gamma=0)
             ),
             "The weights are swapped. Objects get 0.25.": lambda p, y: focal_loss(p, y, alpha=0.75),
             "The sign is wrong. A logarithm of a probability is negative.": lambda p, y: -focal_loss(p, y),

@@ -1,64 +1,83 @@
 """Lesson 07."""
 
-from collections.abc import Iterator
-from typing import Any
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import ArrayLike
 
 from detlab.checks.exercise import Case, Exercise, Function, Prediction
-from detlab.checks.shared import clear_cases, clear_of
+from detlab.checks.shared import clear_cases, clear_of, draw_sequences
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
-def cell_histogram(dx: Any, dy: Any) -> np.ndarray:
+def cell_histogram(dx: ArrayLike, dy: ArrayLike) -> np.ndarray:
+    """The lengths of a cell's gradients, added up in 9 bins of orientation."""
     dx, dy = np.asarray(dx), np.asarray(dy)
     return _votes(np.arctan2(dy, dx), np.hypot(dx, dy))
 
 
-def filter_response(features: Any, weights: Any) -> np.ndarray:
-    weights = np.asarray(weights)
-    windows = np.lib.stride_tricks.sliding_window_view(np.asarray(features), weights.shape)
-    return (windows * weights).sum((2, 3, 4, 5))
+def filter_response(features: ArrayLike, weights: ArrayLike) -> np.ndarray:
+    """The score of a filter (h, w, C) at each place where it fits on the features (H, W, C)."""
+    features, weights = np.asarray(features), np.asarray(weights)
+    windows = sliding_window_view(features, weights.shape)  # (H - h + 1, W - w + 1, 1, h, w, C)
+    return (windows * weights).sum((2, 3, 4, 5))  # (H - h + 1, W - w + 1)
 
 
-def deformation_cost(dx: Any, dy: Any, weights: Any) -> Any:
-    """A later answer may pass whole arrays of moves."""
+def deformation_cost(
+    dx: float | np.ndarray, dy: float | np.ndarray, weights: np.ndarray
+) -> np.ndarray | float:
+    """What a part pays for a move from its anchor. A later answer may pass whole arrays of moves."""
     return weights[0] * dx + weights[1] * dy + weights[2] * dx**2 + weights[3] * dy**2
 
 
-def distance_transform(response: Any, linear: float, quadratic: float) -> np.ndarray:
+def distance_transform(response: ArrayLike, linear: float, quadratic: float) -> np.ndarray:
+    """For each anchor in a row, the best response less the cost of moving there."""
     return _gains(np.asarray(response), linear, quadratic).max(1)
 
 
-def mixture_score(component_scores: Any) -> np.ndarray:
+def mixture_score(component_scores: ArrayLike) -> np.ndarray:
+    """The best of the scores (components, H, W) at each place."""
     return np.asarray(component_scores).max(axis=0)
 
 
-def _votes(radians: Any, weights: Any, snap: Any = np.rint) -> np.ndarray:
-    return np.bincount(snap(np.degrees(radians) / 20).astype(int).ravel() % 9, np.ravel(weights), minlength=9)
+def _votes(
+    radians: np.ndarray, weights: np.ndarray, snap: Callable[[np.ndarray], np.ndarray] = np.rint
+) -> np.ndarray:
+    bins = snap(np.degrees(radians) / 20).astype(int) % 9  # (H, W)
+    return np.bincount(np.ravel(bins), np.ravel(weights), minlength=9)  # (9,)
 
 
-def _gains(response: Any, linear: float, quadratic: float) -> np.ndarray:
-    """(anchor, position)"""
-    moves = np.arange(len(response)) - np.arange(len(response))[:, None]
-    return response - linear * moves - quadratic * moves**2
+def _gains(response: np.ndarray, linear: float, quadratic: float) -> np.ndarray:
+    positions = np.arange(len(response))
+    moves = positions - positions[:, None]  # (anchor, position)
+    return response - linear * moves - quadratic * moves**2  # (anchor, position)
 
 
 def _gradients(rng: np.random.Generator) -> Iterator[Case]:
-    yield from [
-        (np.array([[x]], float), np.array([[y]], float))
-        for x, y in [(3, 0), (3, 4), (-3, -4), (-9, 1), (4, -3)]
-    ]
+    def cell() -> Case:
+        height, width = rng.integers(2, 9, 2)
+        dx, dy = rng.normal(0, 9, (2, height, width)).round(2)
+        return dx, dy
+
+    def has_no_ties(dx: np.ndarray, dy: np.ndarray) -> bool:
+        degrees = np.degrees(np.arctan2(dy, dx))
+        return clear_of(degrees % 20, 10)
+
+    for x, y in [(3, 0), (3, 4), (-3, -4), (-9, 1), (4, -3)]:
+        yield np.array([[x]], float), np.array([[y]], float)
     # Half a degree to each side of the border between two bins, all the way round. Several votes share a bin.
-    angles = np.radians(
-        [[9.5, 10.5, 69.5, 70.5, 169.5, 170.5], [-9.5, -10.5, -109.5, -110.5, -169.5, -170.5]]
-    )
+    upper_half = [9.5, 10.5, 69.5, 70.5, 169.5, 170.5]
+    lower_half = [-9.5, -10.5, -109.5, -110.5, -169.5, -170.5]
+    angles = np.radians([upper_half, lower_half])  # (2, 6)
     lengths = np.arange(1, 13).reshape(2, 6) / 4
     yield lengths * np.cos(angles), lengths * np.sin(angles)
-
-    def cell() -> Case:
-        return tuple(rng.normal(0, 9, (2, *rng.integers(2, 9, 2))).round(2))
-
-    yield from clear_cases(10, cell, lambda dx, dy: clear_of(np.degrees(np.arctan2(dy, dx)) % 20, 10))
+    yield from clear_cases(10, cell, has_no_ties)
 
 
 def _maps(rng: np.random.Generator) -> Iterator[Case]:
@@ -66,23 +85,24 @@ def _maps(rng: np.random.Generator) -> Iterator[Case]:
     yield np.arange(-6, 18).reshape(4, 3, 2) % 7 / 4, np.arange(-5, 7).reshape(3, 2, 2) / 2
     yield np.arange(-4.0, 8).reshape(2, 2, 3), np.arange(12.0, 0, -1).reshape(2, 2, 3)  # it just fits
     for rows, columns, height, width, channels in [(3, 4, 2, 2, 1), (5, 7, 3, 2, 3), (6, 5, 1, 3, 4)] * 3:
-        shapes = (rows, columns, channels), (height, width, channels)
-        yield tuple(rng.integers(-6, 7, shape) / 2 for shape in shapes)
+        features = rng.integers(-6, 7, (rows, columns, channels)) / 2
+        weights = rng.integers(-6, 7, (height, width, channels)) / 2
+        yield features, weights
 
 
 def _moves(rng: np.random.Generator) -> Iterator[Case]:
     yield 2, -1, np.array([1.0, 2, 3, 4])
     yield -3, 5, np.array([0.5, -0.25, 0.1, 0.3])
     yield 1, -2, np.array([-0.6, 0.4, 0.05, 0.02])  # the move earns more than it costs
-    yield from ((*rng.integers(-4, 5, 2).tolist(), rng.uniform(0.01, 0.3, 4).round(2)) for _ in range(12))
+    for _ in range(12):
+        dx, dy = rng.integers(-4, 5, 2).tolist()
+        yield dx, dy, rng.uniform(0.01, 0.3, 4).round(2)
 
 
 def _responses(rng: np.random.Generator) -> Iterator[Case]:
-    yield from [
-        (np.array([0.0, 0, 9, 0]), 0.0, 1.0),
-        (np.array([0.0, 5, 0]), 1.0, 2.0),
-        (np.array([-4.0, -1]), 0.0, 1.0),
-    ]
+    yield np.array([0.0, 0, 9, 0]), 0.0, 1.0
+    yield np.array([0.0, 5, 0]), 1.0, 2.0
+    yield np.array([-4.0, -1]), 0.0, 1.0
     yield np.array([9.5, *np.zeros(11)]), -0.2, 0.05  # worth a move across the whole row
     yield np.array([-45.0, -40, -42.5, -30]), 0.25, 0.5
     for count in range(4, 14):
@@ -95,10 +115,12 @@ def _components(rng: np.random.Generator) -> Iterator[Case]:
     # Each component wins somewhere.
     yield (np.array([[[0.5, -2], [1, -7]], [[-1, -0.5], [0, -3]], [[-4, -1], [2.5, -5]]]),)
     yield (np.array([[[1.5], [-2], [0], [4], [-1]]]),)  # a single component
-    yield from ((rng.normal(0, 1, (n % 3 + 2, n, n + 1)).round(1),) for n in range(2, 8))
+    for n in range(2, 8):
+        shape = n % 3 + 2, n, n + 1  # (components, H, W)
+        yield (rng.normal(0, 1, shape).round(1),)
 
 
-def _draw_bins(ax: Any, case: Case, got: Any, expected: Any) -> None:
+def _draw_bins(ax: Axes, case: Case, got: np.ndarray | None, expected: np.ndarray) -> None:
     ax.bar(20 * np.arange(9), expected, 16, alpha=0.4, label="expected")
     if got is not None:
         ax.plot(20 * np.arange(9), got, "kx", label="yours")
@@ -106,19 +128,16 @@ def _draw_bins(ax: Any, case: Case, got: Any, expected: Any) -> None:
     ax.legend()
 
 
-def _draw_transform(ax: Any, case: Case, got: Any, expected: Any) -> None:
-    ax.plot(case[0], "o:", label="response")
-    ax.plot(expected, label="expected")
-    if got is not None:
-        ax.plot(got, "x--", label="yours")
+def _draw_transform(ax: Axes, case: Case, got: np.ndarray | None, expected: np.ndarray) -> None:
+    draw_sequences(ax, "response", case[0], got, expected)
     ax.set(xlabel="position", ylabel="score")
-    ax.legend()
 
 
-def _draw_map(ax: Any, case: Case, got: Any, expected: Any) -> None:
+def _draw_map(ax: Axes, case: Case, got: np.ndarray | None, expected: np.ndarray) -> None:
     ax.imshow(expected, cmap="Blues", alpha=0.4)
     for (y, x), value in np.ndenumerate(expected):
-        ax.text(x, y, f"{value:g}" + ("" if got is None else f"\n({got[y, x]:g})"), ha="center", va="center")
+        yours = "" if got is None else f"\n({got[y, x]:g})"
+        ax.text(x, y, f"{value:g}{yours}", ha="center", va="center")
     ax.set(title="expected (yours)", xticks=[], yticks=[])
 
 
@@ -138,8 +157,8 @@ EXERCISES: list[Exercise] = [
             "Angles are rounded down. Each goes to the nearest bin.": (
                 lambda dx, dy: _votes(np.arctan2(dy, dx), np.hypot(dx, dy), np.floor)
             ),
-            "The votes are squared lengths. Take the root.": lambda dx, dy: _votes(
-                np.arctan2(dy, dx), dx**2 + dy**2
+            "The votes are squared lengths. Take the root.": (
+                lambda dx, dy: _votes(np.arctan2(dy, dx), dx**2 + dy**2)
             ),
             "The angles are still in radians, so every vote lands in bin 0.": (
                 lambda dx, dy: _votes(np.zeros_like(dx), np.hypot(dx, dy))
@@ -198,8 +217,8 @@ EXERCISES: list[Exercise] = [
                 lambda r, linear, quadratic: distance_transform(r, -linear, quadratic)
             ),
             "The cost is added. It should be subtracted.": lambda r, a, b: distance_transform(r, -a, -b),
-            "These are the best positions. Return the best values.": lambda r, a, b: _gains(r, a, b).argmax(
-                1
+            "These are the best positions. Return the best values.": (
+                lambda r, a, b: _gains(r, a, b).argmax(1)
             ),
             "The search starts from 0, so a best value below 0 is lost.": (
                 lambda r, a, b: distance_transform(r, a, b).clip(0)

@@ -1,10 +1,12 @@
 """Lesson 09."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from itertools import product
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from detlab.checks.exercise import Case, Exercise, Function, Prediction
 
@@ -12,16 +14,28 @@ LOCATION, CLASS, DUPLICATE, BOTH, BACKGROUND = range(5)
 
 
 def error_kind(same: float, other: float) -> int:
-    tests = [0.1 <= same < 0.5, other >= 0.5, same >= 0.5, other >= 0.1, True]
-    return tests.index(True)
+    """The kind of a false positive, from its best IoU with a box of its own class, and of another."""
+    if 0.1 <= same < 0.5:
+        return LOCATION
+    if other >= 0.5:
+        return CLASS
+    if same >= 0.5:
+        return DUPLICATE
+    if other >= 0.1:
+        return BOTH
+    return BACKGROUND
 
 
-def total_cost(scores: Any, hits: Any, objects: int, threshold: float, miss_cost: float) -> float:
-    kept = np.asarray(hits)[np.asarray(scores) > threshold]
-    return float(len(kept) - kept.sum() + miss_cost * (objects - kept.sum()))
+def total_cost(scores: ArrayLike, hits: ArrayLike, objects: int, threshold: float, miss_cost: float) -> float:
+    """What a threshold costs, if a false alarm costs 1."""
+    kept = np.asarray(hits)[np.asarray(scores) > threshold]  # (K,)
+    false_alarms = len(kept) - kept.sum()
+    misses = objects - kept.sum()
+    return float(false_alarms + miss_cost * misses)
 
 
-def drawn_recall(hits: Any, objects: Any, drawn: Any) -> float:
+def drawn_recall(hits: ArrayLike, objects: ArrayLike, drawn: ArrayLike) -> float:
+    """The recall over the drawn images, from each image's counts of hits and objects."""
     hits, objects, drawn = np.asarray(hits), np.asarray(objects), np.asarray(drawn)
     return float(hits[drawn].sum() / objects[drawn].sum())
 
@@ -39,9 +53,12 @@ def _rankings(rng: np.random.Generator) -> Iterator[Case]:
     # Not sorted by score.
     yield np.array([0.1, 0.255, 0.9, 0.2, 0.6, 0.4]), np.array([0, 1, 1, 0, 0, 1], bool), 7, 0.25, 0.25
     for count in range(4, 16):
-        scores, hits = rng.random(count).round(2), rng.random(count) < 0.5
+        scores = rng.random(count).round(2)
+        hits = rng.random(count) < 0.5
         threshold = int(rng.integers(10, 90)) / 100 + 0.005  # between any two scores
-        yield scores, hits, int(hits.sum() + rng.integers(1, 4)), threshold, int(rng.integers(1, 17)) / 2
+        objects = int(hits.sum() + rng.integers(1, 4))
+        miss_cost = int(rng.integers(1, 17)) / 2
+        yield scores, hits, objects, threshold, miss_cost
 
 
 def _draws(rng: np.random.Generator) -> Iterator[Case]:
@@ -50,7 +67,9 @@ def _draws(rng: np.random.Generator) -> Iterator[Case]:
     yield np.array([3, 1, 0, 2, 0]), np.array([4, 5, 0, 2, 1]), np.array([3, 1, 2, 1, 1])
     for count in range(4, 16):
         objects = rng.integers(1, 6, count)
-        yield rng.integers(0, objects + 1), objects, rng.integers(0, count, count)
+        hits = rng.integers(0, objects + 1)
+        drawn = rng.integers(0, count, count)
+        yield hits, objects, drawn
 
 
 EXERCISES: list[Exercise] = [
@@ -82,8 +101,8 @@ EXERCISES: list[Exercise] = [
         _overlaps,
         why="Every false positive now has exactly one kind.",
         mistakes={
-            "A value exactly on a limit falls on the wrong side.": lambda s, o: error_kind(
-                s - 1e-9, o - 1e-9
+            "A value exactly on a limit falls on the wrong side.": (
+                lambda s, o: error_kind(s - 1e-9, o - 1e-9)
             ),
             "It tests for `class` before `location`. The order of the rows matters.": (
                 lambda s, o: CLASS if o >= 0.5 else error_kind(s, o)

@@ -3,15 +3,16 @@
 import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from detlab.checks.engine import watchdog
 from detlab.checks.engine.diagnosis import Trial, most_telling, recognised_mistake, symptom, value_text
 from detlab.checks.engine.result import Result, Status
 from detlab.checks.engine.running import Attempt, Outcome, Rules, attempt, call, gradient, wants_gradient
-from detlab.checks.engine.values import Adapter, AnyFunction, Case, agree, as_numbers, is_tensor, shown
+from detlab.checks.engine.values import Adapter, AnyFunction, Case, Style, agree, as_numbers, is_tensor, shown
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -25,17 +26,19 @@ class Prediction:
     """The student works out a value."""
 
     name: str
-    expected: Any
+    expected: ArrayLike
     why: str  # shown once the answer is right
     nudge: str  # shown for a wrong answer that is none of the mistakes
-    mistakes: Mapping[str, Any] = field(default_factory=dict)  # message: the value that it leads to
+    mistakes: Mapping[str, ArrayLike] = field(default_factory=dict)  # message: the value that it leads to
     tolerance: float = 0.005
-    read: Callable[[Any], Any] = lambda answer: answer  # turns other spellings into numbers
+    read: Callable[[object], object] = lambda answer: answer  # turns other spellings into numbers
 
     def check(self, answer: object, seed: int = 0) -> Result:
+        """The verdict on a value. A prediction has no cases, so `seed` changes nothing."""
         if answer is ...:
             return Result("not attempted", "Replace the three dots with your prediction.")
-        value, expected = as_numbers(self.read(answer)), np.array(self.expected, float)
+        value = as_numbers(self.read(answer))
+        expected = np.array(self.expected, float)
         kind = "a list of numbers" if expected.ndim else "one number"
         if value is None or not np.isfinite(value).all():
             return Result("wrong", f"The answer should be {kind}, but it is {shown(answer)}.")
@@ -68,36 +71,40 @@ class Function:
 
     @property
     def rules(self) -> Rules:
+        """What is watched while an answer runs."""
         return Rules(self.name, tuple(self.forbidden), tuple(self.differentiable))
 
     def check(self, answer: object, seed: int = 0) -> Result:
+        """The verdict on a function, from the cases of that seed."""
         if answer is ...:
             return Result("not attempted", "Write the function in the cell above.")
         if not callable(answer):
-            return Result(
-                "wrong", f"The answer is {shown(answer)}. Pass the function itself, without calling it."
-            )
+            advice = f"The answer is {shown(answer)}. Pass the function itself, without calling it."
+            return Result("wrong", advice)
         cases = self.drawn_cases(seed)
         return self.judge(cases, attempt(answer, cases, self.rules))
 
     def drawn_cases(self, seed: int) -> list[Case]:
-        """Smallest first. Seed 0 gives those of the notebook's check."""
+        """The cases, smallest first. Seed 0 gives those of the notebook's check."""
         return sorted(self.cases(np.random.default_rng(seed)), key=_size)
 
     def judge(self, cases: Sequence[Case], attempted: Attempt) -> Result:
-        """Needs only what the answer returned, so the answer itself may have run in another process."""
-        trials = [
-            Trial(case, call(self.reference, case), got) for case, got in zip(cases, attempted.outcomes)
-        ]
+        """The verdict from what the answer returned, so the answer itself may have run in another process."""
+        trials = []
+        for case, got in zip(cases, attempted.outcomes):
+            expected = call(self.reference, case)
+            trials.append(Trial(case, expected, got))
         if trials[-1].got.ends_attempt:
             return self._cut_short(trials[-1])
-        if failures := [trial for trial in trials if not self._same(trial.got, trial.expected)]:
+
+        failures = [trial for trial in trials if not self._same(trial.got, trial.expected)]
+        if failures:
             return self._diagnose(trials, failures)
-        if fault := self._fault_beyond_values(trials):
+        fault = self._fault_beyond_values(trials)
+        if fault:
             return Result("wrong", f"The values are right, but {fault}")
-        return Result(
-            "right", f"All {len(trials)} cases agree. {self.why}", adapter=self._adapter(trials, attempted)
-        )
+        adapter = _adapter(trials, attempted.style)
+        return Result("right", f"All {len(trials)} cases agree. {self.why}", adapter=adapter)
 
     def _same(self, got: Outcome, other: Outcome) -> bool:
         if got.is_undefined or other.is_undefined:
@@ -108,9 +115,8 @@ class Function:
 
     def _cut_short(self, trial: Trial) -> Result:
         if trial.got.shortcut:
-            return Result(
-                "wrong", f"It calls {trial.got.shortcut}, which does the exercise for you. Write it yourself."
-            )
+            advice = f"It calls {trial.got.shortcut}, which does the exercise for you. Write it yourself."
+            return Result("wrong", advice)
         if trial.got.crash and trial.got.crash.is_stub:
             advice = "It, or a function that it calls, still has `raise NotImplementedError`."
             return Result("not attempted", advice)
@@ -119,20 +125,19 @@ class Function:
 
     def _diagnose(self, trials: list[Trial], failures: list[Trial]) -> Result:
         if self.starter and all(self._same(trial.got, call(self.starter, trial.case)) for trial in trials):
-            return self._with_evidence(
-                "not attempted", "The function still has its bug.", most_telling(failures)
-            )
+            trial = most_telling(failures)
+            return self._with_evidence("not attempted", "The function still has its bug.", trial)
         message, explained = recognised_mistake(trials, self.mistakes, self._same)
         trial = most_telling(explained or failures)
         diagnosis = f"{message} {symptom(trial, trials, self.any_length)}".strip()
-        return self._with_evidence("crashed" if trial.got.crash else "wrong", diagnosis, trial)
+        status: Status = "crashed" if trial.got.crash else "wrong"
+        return self._with_evidence(status, diagnosis, trial)
 
     def _fault_beyond_values(self, trials: list[Trial]) -> str:
         if any(trial.got.changed_input for trial in trials):
             return "the function changes its input. Work on a copy."
-        if self.tensor_dtype and any(
-            (t.got.family, t.got.dtype) != ("tensor", self.tensor_dtype) for t in trials
-        ):
+        types = {(trial.got.family, trial.got.dtype) for trial in trials}
+        if self.tensor_dtype and types != {("tensor", self.tensor_dtype)}:
             return f"a network needs them as a tensor of type {self.tensor_dtype}."
         sample = [trial for number, trial in enumerate(trials) if wants_gradient(number, len(trials))]
         if self.differentiable and not all(map(self._has_right_gradient, sample)):
@@ -146,10 +151,14 @@ class Function:
         expected = gradient(self.reference, trial.case, self.differentiable)
         if expected is None or not expected.size or not np.isfinite(expected).all():
             return True
-        return agree(trial.got.gradient, expected, 1e-4 + 1e-3 * np.abs(expected).max())
+        tolerance = 1e-4 + 1e-3 * np.abs(expected).max()
+        return agree(trial.got.gradient, expected, tolerance)
 
     def _with_evidence(self, status: Status, diagnosis: str, trial: Trial) -> Result:
-        got, expected = trial.got, np.asarray(trial.expected.value)
+        return Result(status, diagnosis, self._evidence(trial), self._picture(trial), trial.got.crash)
+
+    def _evidence(self, trial: Trial) -> str:
+        got = trial.got
         parameters = inspect.signature(self.reference).parameters
         lines = [f"{name} = {shown(value)}" for name, value in zip(parameters, trial.case)]
         if not got.crash:
@@ -161,42 +170,45 @@ class Function:
             lines.append(f"It stopped in line {got.crash.line}: {got.crash.code}")
         if got.printed:
             lines += ["It printed:", got.printed.rstrip()]
+        return "\n".join(lines)
 
-        is_drawable = got.value is not None and got.value.shape == expected.shape and not got.is_undefined
-
-        def draw(ax: "Axes") -> None:
-            if self.draw:
-                self.draw(ax, trial.case, got.value if is_drawable else None, expected)
-
-        return Result(status, diagnosis, "\n".join(lines), draw if self.draw else None, got.crash)
-
-    def _adapter(self, trials: list[Trial], attempted: Attempt) -> Adapter:
-        def form(outcome: Outcome) -> tuple[object, ...]:
-            return (
-                outcome.family,
-                outcome.shape,
-                outcome.dtype if outcome.family == "tensor" else "",
-            )
-
-        model = trials[len(trials) // 2].expected
-        differs = any(
-            form(trial.got) != form(trial.expected) for trial in trials if all(trial.expected.shape)
-        )
-        takes_tensors = any(map(is_tensor, trials[0].case))
-        return Adapter(
-            attempted.style,
-            model.family if differs else "",
-            model.dtype,
-            model.shape == (),
-            takes_tensors,
-        )
+    def _picture(self, trial: Trial) -> Callable[["Axes"], None] | None:
+        """What draws the trial, once a notebook shows the verdict."""
+        draw = self.draw
+        if draw is None:
+            return None
+        expected = np.asarray(trial.expected.value)
+        is_drawable = trial.got.shape == expected.shape and not trial.got.is_undefined
+        got = trial.got.value if is_drawable else None
+        return lambda ax: draw(ax, trial.case, got, expected)
 
 
 Exercise = Prediction | Function
 
 
+def _adapter(trials: list[Trial], style: Style) -> Adapter:
+    """What makes a right answer take and return the same types as the reference."""
+    not_empty = [trial for trial in trials if 0 not in trial.expected.shape]
+    differs = any(_form(trial.got) != _form(trial.expected) for trial in not_empty)
+    typical = trials[len(trials) // 2].expected
+    return Adapter(
+        style,
+        family=typical.family if differs else "",
+        dtype=typical.dtype,
+        is_one_number=typical.shape == (),
+        takes_tensors=any(map(is_tensor, trials[0].case)),
+    )
+
+
+def _form(outcome: Outcome) -> tuple[str, tuple[int, ...], str]:
+    dtype = outcome.dtype if outcome.family == "tensor" else ""
+    return outcome.family, outcome.shape, dtype
+
+
 def _size(case: Case) -> tuple[bool, int, bool, float]:
     """Sorts small, whole-numbered cases first. An empty input shows little, so it goes last."""
-    parts = [np.ravel(np.asarray(as_numbers(argument), float)) for argument in case]
-    values = np.concatenate(parts)
-    return not all(map(len, parts)), len(values), bool((values % 1).any()), float(np.abs(values).sum())
+    parts = [np.asarray(as_numbers(argument), float).ravel() for argument in case]
+    values = np.concatenate(parts)  # (N,)
+    has_empty_part = any(len(part) == 0 for part in parts)
+    has_fractions = bool((values % 1).any())
+    return has_empty_part, len(values), has_fractions, float(np.abs(values).sum())

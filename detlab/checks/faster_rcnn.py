@@ -1,12 +1,16 @@
 """Lesson 04."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
+from torch import Tensor
 
-from detlab.checks.box_notation import xyxy_to_cxcywh
+from detlab.checks.box_notation import Box, xyxy_to_cxcywh
 from detlab.checks.exercise import Case, Exercise, Function, Prediction
 from detlab.checks.shared import (
     clear_cases,
@@ -19,20 +23,28 @@ from detlab.checks.shared import (
     tensor,
 )
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
-def to_input(pixels: Any) -> torch.Tensor:
+
+def to_input(pixels: np.ndarray) -> Tensor:
+    """From bytes (H, W, 3) to floats (3, H, W) between 0 and 1."""
     return torch.tensor(pixels).permute(2, 0, 1) / 255
 
 
-def confident_boxes(boxes: Any, scores: Any, threshold: float) -> torch.Tensor:
+def confident_boxes(boxes: Tensor, scores: Tensor, threshold: float) -> Tensor:
+    """Those of the boxes (N, 4) whose scores (N,) are above the threshold."""
     return torch.as_tensor(boxes)[torch.as_tensor(scores) > threshold]
 
 
-def apply_deltas(anchor: Any, deltas: Any) -> tuple[float, ...]:
+def apply_deltas(anchor: ArrayLike, deltas: ArrayLike) -> tuple[float, ...]:
+    """The box that the deltas dx, dy, dw, dh make of an anchor."""
     anchor, deltas = np.asarray(anchor, float), np.asarray(deltas, float)
-    size = anchor[2:] - anchor[:2]
-    centre, half = anchor[:2] + size / 2 + deltas[:2] * size, size * np.exp(deltas[2:]) / 2
-    return tuple(np.concatenate([centre - half, centre + half]).tolist())
+    size = anchor[2:] - anchor[:2]  # (2,)
+    centre = anchor[:2] + size / 2 + deltas[:2] * size  # (2,)
+    half = size * np.exp(deltas[2:]) / 2  # (2,)
+    box = np.concatenate([centre - half, centre + half])  # (4,)
+    return tuple(box.tolist())
 
 
 def _pictures(rng: np.random.Generator) -> Iterator[Case]:
@@ -59,16 +71,21 @@ def _nudges(rng: np.random.Generator) -> Iterator[Case]:
     yield from [((2, 2, 6, 4), (0.0, 0.0, 0.0, 0.0)), ((2, 2, 6, 4), (1.0, 0.0, 0.0, 0.0))]
     yield (1, 2, 6, 5), (0.5, -0.25, 0.7, -0.4)
     yield (-20, -6.5, 11, 40), (-1.5, 2.0, -0.8, 1.6)  # anchors stick out of the picture
-    yield from ((random_box(rng, 30), tuple(rng.uniform(-0.6, 0.6, 4).round(2).tolist())) for _ in range(12))
+    for _ in range(12):
+        anchor = random_box(rng, 30)
+        deltas = rng.uniform(-0.6, 0.6, 4).round(2)
+        yield anchor, tuple(deltas.tolist())
 
 
-def _draw_scores(ax: Any, case: Case, got: Any, expected: Any) -> None:
-    draw_named(ax, {f"{score:.2f}": box for box, score in zip(case[0], case[1])})
+def _draw_scores(ax: Axes, case: Case, got: np.ndarray | None, expected: np.ndarray) -> None:
+    boxes, scores, _ = case
+    draw_named(ax, {f"{score:.2f}": box for box, score in zip(boxes, scores)})
 
 
-def _pixel_shift(anchor: Any, deltas: Any) -> tuple[float, ...]:
-    width, height = anchor[2] - anchor[0], anchor[3] - anchor[1]
-    return apply_deltas(anchor, (deltas[0] / width, deltas[1] / height, *deltas[2:]))
+def _pixel_shift(anchor: Box, deltas: Box) -> Box:
+    _, _, width, height = xyxy_to_cxcywh(anchor)
+    dx, dy, dw, dh = deltas
+    return apply_deltas(anchor, (dx / width, dy / height, dw, dh))
 
 
 EXERCISES: list[Exercise] = [
@@ -82,8 +99,8 @@ EXERCISES: list[Exercise] = [
         tensor_dtype="float32",
         mistakes={
             "The values run to 255. The model expects 0 to 1.": lambda pixels: to_input(pixels) * 255,
-            "Height and width are swapped. The order is channels, height, width.": lambda pixels: (
-                to_input(pixels).mT
+            "Height and width are swapped. The order is channels, height, width.": (
+                lambda pixels: to_input(pixels).mT
             ),
             "The channels are still last.": lambda pixels: pixels / 255,
         },
@@ -126,8 +143,8 @@ EXERCISES: list[Exercise] = [
             "That is the new centre and size. Convert them back to corners.": (
                 lambda a, d: xyxy_to_cxcywh(apply_deltas(a, d))
             ),
-            "The size is scaled by 1 + dw, not by exp(dw).": lambda a, d: apply_deltas(
-                a, (*d[:2], *np.log1p(d[2:]))
+            "The size is scaled by 1 + dw, not by exp(dw).": (
+                lambda a, d: apply_deltas(a, (*d[:2], *np.log1p(d[2:])))
             ),
             "The shift uses the new size. It counts in the anchor's own width and height.": (
                 lambda a, d: apply_deltas(a, (*np.multiply(d[:2], np.exp(d[2:])), *d[2:]))

@@ -1,14 +1,21 @@
 """Lesson 02."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from detlab.checks.exercise import Case, Exercise, Function, Prediction
 from detlab.checks.shared import draw_named, draw_two_boxes, random_box, random_boxes, tensor
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from torch import Tensor
+
 Box = Sequence[float]
+Measure = Callable[[Box, Box], float]
 TORCHVISION_IOUS = ["box_iou", "_box_inter_union", "generalized_box_iou", "_loss_inter_union"]
 
 
@@ -18,14 +25,18 @@ def _area(box: Box) -> float:
 
 def _gaps(a: Box, b: Box) -> tuple[float, float]:
     """Width and height of the overlap; negative where the boxes are apart."""
-    return min(a[2], b[2]) - max(a[0], b[0]), min(a[3], b[3]) - max(a[1], b[1])
+    width = min(a[2], b[2]) - max(a[0], b[0])
+    height = min(a[3], b[3]) - max(a[1], b[1])
+    return width, height
 
 
 def _hull(a: Box, b: Box) -> Box:
+    """The smallest box around both."""
     return min(a[0], b[0]), min(a[1], b[1]), max(a[2], b[2]), max(a[3], b[3])
 
 
 def intersection(a: Box, b: Box) -> float:
+    """The area that two boxes share."""
     width, height = _gaps(a, b)
     return max(width, 0) * max(height, 0)
 
@@ -39,28 +50,46 @@ def _union(a: Box, b: Box) -> float:
 
 
 def iou(a: Box, b: Box) -> float:
+    """Intersection over union. It is 0 for two empty boxes."""
     return _ratio(intersection(a, b), _union(a, b))
 
 
-def pairwise_iou(a: Any, b: Any) -> Any:
+def pairwise_iou(a: Tensor, b: Tensor) -> Tensor:
+    """The IoUs (N, M) of boxes (N, 4) with boxes (M, 4)."""
     return _table(iou)(a, b)
 
 
 def giou(a: Box, b: Box) -> float:
-    return iou(a, b) - _ratio(_area(_hull(a, b)) - _union(a, b), _area(_hull(a, b)))
+    """The IoU, less the share of the box around both that neither covers."""
+    hull_area = _area(_hull(a, b))
+    empty_area = hull_area - _union(a, b)
+    return iou(a, b) - _ratio(empty_area, hull_area)
 
 
-def _table(measure: Callable[[Box, Box], float]) -> Callable[[Any, Any], Any]:
-    def table(a: Any, b: Any) -> Any:
+def _table(measure: Measure) -> Callable[[Tensor, Tensor], Tensor]:
+    """From a measure of two boxes to one of two lists of boxes."""
+
+    def table(a: Tensor, b: Tensor) -> Tensor:
         rows, columns = tensor(a).tolist(), tensor(b).tolist()
-        return tensor([[measure(row, column) for column in columns] for row in rows]).reshape(len(a), len(b))
+        values = [measure(row, column) for row in rows for column in columns]
+        return tensor(values).reshape(len(a), len(b))  # (N, M)
 
     return table
 
 
-def _with_overlap(overlap: Callable[[float, float], float]) -> Callable[[Box, Box], float]:
+def _with_overlap(overlap: Callable[[float, float], float]) -> Measure:
     """An IoU that gets its intersection from the two gaps in some other way."""
-    return lambda a, b: _ratio(overlap(*_gaps(a, b)), _area(a) + _area(b) - overlap(*_gaps(a, b)))
+
+    def measure(a: Box, b: Box) -> float:
+        shared = overlap(*_gaps(a, b))
+        return _ratio(shared, _area(a) + _area(b) - shared)
+
+    return measure
+
+
+def _misreading(read: Callable[[float, float, float, float], Box]) -> Measure:
+    """An IoU that takes each box's four numbers for something else."""
+    return lambda a, b: iou(read(*a), read(*b))
 
 
 def _pairs(rng: np.random.Generator) -> Iterator[Case]:
@@ -92,11 +121,15 @@ def _box_lists(rng: np.random.Generator) -> Iterator[Case]:
     yield tensor([[1, 2, 5, 9], [3, 1, 9, 4]]), tensor([[2, 3, 7, 6], [1, 2, 5, 9]])  # a square table
     yield tensor([[0.1, 0.15, 0.3, 0.4]]), tensor([[0.2, 0.25, 0.45, 0.35], [0.5, 0.1, 0.9, 0.3]])
     for n in range(10):
-        yield tuple(random_boxes(rng, count, whole=n < 5) for count in rng.integers(2, 6, 2))
+        rows, columns = rng.integers(2, 6, 2)
+        yield random_boxes(rng, rows, whole=n < 5), random_boxes(rng, columns, whole=n < 5)
 
 
-def _draw_lists(ax: Any, case: Case, got: Any, expected: Any) -> None:
-    draw_named(ax, *({f"{name}[{i}]": box for i, box in enumerate(boxes)} for name, boxes in zip("ab", case)))
+def _draw_lists(ax: Axes, case: Case, got: np.ndarray | None, expected: np.ndarray) -> None:
+    a, b = case
+    solid = {f"a[{i}]": box for i, box in enumerate(a)}
+    dashed = {f"b[{i}]": box for i, box in enumerate(b)}
+    draw_named(ax, solid, dashed)
 
 
 EXERCISES: list[Exercise] = [
@@ -128,29 +161,29 @@ EXERCISES: list[Exercise] = [
             "Clamp the width and the height separately: two negative sides make a positive area.": (
                 _with_overlap(lambda w, h: max(w * h, 0))
             ),
-            "abs() is no clamp: it counts the gap between the boxes as overlap.": _with_overlap(
-                lambda w, h: abs(w * h)
+            "abs() is no clamp: it counts the gap between the boxes as overlap.": (
+                _with_overlap(lambda w, h: abs(w * h))
             ),
             "The intersection is counted twice in the union: it lies in both areas.": (
                 lambda a, b: _ratio(intersection(a, b), _area(a) + _area(b))
             ),
             "It adds +1 pixel to each side, as Pascal VOC does. Our coordinates are continuous.": (
-                lambda a, b: iou(*((x1, y1, x2 + 1, y2 + 1) for x1, y1, x2, y2 in (a, b)))
+                _misreading(lambda x1, y1, x2, y2: (x1, y1, x2 + 1, y2 + 1))
             ),
             "x and y are swapped for one of the boxes. The order is x1, y1, x2, y2.": (
                 lambda a, b: iou(a, (b[1], b[0], b[3], b[2]))
             ),
             "x and y are mixed up: it reads a box as x1, x2, y1, y2.": (
-                lambda a, b: iou(*((x1, x2, y1, y2) for x1, y1, x2, y2 in (a, b)))
+                _misreading(lambda x1, y1, x2, y2: (x1, x2, y1, y2))
             ),
             "It reads the boxes as xywh. The last two numbers are a corner.": (
-                lambda a, b: iou(*((x, y, x + w, y + h) for x, y, w, h in (a, b)))
+                _misreading(lambda x, y, w, h: (x, y, x + w, y + h))
             ),
             "It divides by the box around both. The union leaves out that box's empty corners.": (
                 lambda a, b: _ratio(intersection(a, b), _area(_hull(a, b)))
             ),
-            "It divides by the first box's area, not by the union.": lambda a, b: _ratio(
-                intersection(a, b), _area(a)
+            "It divides by the first box's area, not by the union.": (
+                lambda a, b: _ratio(intersection(a, b), _area(a))
             ),
             "It divides by the smaller area, not by the union.": (
                 lambda a, b: _ratio(intersection(a, b), min(_area(a), _area(b)))
@@ -185,8 +218,8 @@ EXERCISES: list[Exercise] = [
         draw=_draw_lists,
         mistakes={
             "The table is transposed: rows belong to the first list.": lambda a, b: pairwise_iou(b, a),
-            "The sides are not clamped at 0 before they are multiplied.": _table(
-                _with_overlap(lambda w, h: w * h)
+            "The sides are not clamped at 0 before they are multiplied.": (
+                _table(_with_overlap(lambda w, h: w * h))
             ),
             "The unions still hold each intersection twice.": (
                 _table(lambda a, b: _ratio(intersection(a, b), _area(a) + _area(b)))

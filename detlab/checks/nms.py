@@ -1,53 +1,66 @@
 """Lesson 03."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from detlab.checks.exercise import Case, Exercise, Function, Prediction
 from detlab.checks.iou import iou, pairwise_iou
 from detlab.checks.shared import clear_cases, clear_of, draw_scored_boxes, random_boxes, random_scores, tensor
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 TORCHVISION_NMS = ["nms", "batched_nms"]
 _BOX_NUMBERS = {f"B{number}": number for number in range(1, 6)}
 
 
 def _greedy(
-    boxes: Any,
-    scores: Any,
+    boxes: Tensor,
+    scores: Tensor,
     threshold: float,
-    order: Callable[[Any], Any] = lambda scores: scores.argsort(descending=True),
+    order: Callable[[Tensor], Tensor] = lambda scores: scores.argsort(descending=True),
     rivals: Callable[[list[int], list[int]], list[int]] = lambda kept, seen: kept,
     too_close: Callable[[float, float], bool] = lambda overlap, threshold: overlap > threshold,
-) -> torch.Tensor:
+) -> Tensor:
     """NMS with its three decisions exposed, since each classic mistake changes one of them."""
-    boxes = boxes.tolist()
+    corners = boxes.tolist()
     kept: list[int] = []
     seen: list[int] = []
     for i in order(scores).tolist():
-        if not any(too_close(iou(boxes[i], boxes[j]), threshold) for j in rivals(kept, seen)):
+        overlaps = (iou(corners[i], corners[j]) for j in rivals(kept, seen))
+        if not any(too_close(overlap, threshold) for overlap in overlaps):
             kept.append(i)
         seen.append(i)
     return torch.tensor(kept, dtype=torch.int64)
 
 
-def nms(boxes: Any, scores: Any, threshold: float) -> torch.Tensor:
+def nms(boxes: Tensor, scores: Tensor, threshold: float) -> Tensor:
+    """The indices (K,) that survive of boxes (N, 4) with scores (N,), best first."""
     return _greedy(tensor(boxes), tensor(scores), threshold)
 
 
-def per_class_nms(boxes: Any, scores: Any, labels: Any, threshold: float) -> torch.Tensor:
+def per_class_nms(boxes: Tensor, scores: Tensor, labels: Tensor, threshold: float) -> Tensor:
+    """As `nms`, but a box suppresses only those with its own label."""
     boxes, scores, labels = tensor(boxes), tensor(scores), torch.as_tensor(labels)
-    return _best_first(_class_by_class(boxes, scores, labels, threshold, local=False), scores)
+    kept = _class_by_class(boxes, scores, labels, threshold, local=False)  # (K,)
+    return _best_first(kept, scores)
 
 
-def soften(scores: Any, overlaps: Any, sigma: float) -> torch.Tensor:
-    return torch.as_tensor(scores) * torch.exp(-(torch.as_tensor(overlaps) ** 2) / sigma)
+def soften(scores: Tensor, overlaps: Tensor, sigma: float) -> Tensor:
+    """Soft-NMS: the scores (N,), each lowered by its box's IoU (N,) with the winner."""
+    scores, overlaps = torch.as_tensor(scores), torch.as_tensor(overlaps)
+    return scores * torch.exp(-(overlaps**2) / sigma)
 
 
-def _class_by_class(boxes: Any, scores: Any, labels: Any, threshold: float, local: bool) -> torch.Tensor:
+def _class_by_class(boxes: Tensor, scores: Tensor, labels: Tensor, threshold: float, local: bool) -> Tensor:
+    """With `local`, each index counts within its own class, which is the starter's bug."""
     kept = [torch.zeros(0, dtype=torch.int64)]
     for label in labels.unique():
         members = torch.where(labels == label)[0]
@@ -56,7 +69,7 @@ def _class_by_class(boxes: Any, scores: Any, labels: Any, threshold: float, loca
     return torch.cat(kept)
 
 
-def _best_first(kept: torch.Tensor, scores: Any) -> torch.Tensor:
+def _best_first(kept: Tensor, scores: Tensor) -> Tensor:
     return kept[scores[kept].argsort(descending=True)]
 
 
@@ -67,9 +80,11 @@ def _scenes(rng: np.random.Generator) -> Iterator[Case]:
 
 
 def _fixed_scenes() -> Iterator[Case]:
-    pair, far = [[0, 0, 4, 4], [1, 0, 5, 4]], [[10, 0, 14, 4], [11, 0, 15, 4]]  # each has an IoU of 0.6
+    pair = [[0, 0, 4, 4], [1, 0, 5, 4]]  # their IoU is 0.6
+    far = [[10, 0, 14, 4], [11, 0, 15, 4]]  # and so is theirs
     yield tensor([[0, 0, 4, 4]]), tensor([0.3]), 0.5
-    yield from ((tensor(pair), tensor([0.6, 0.9]), threshold) for threshold in (0.5, 0.59, 0.61))
+    for threshold in (0.5, 0.59, 0.61):
+        yield tensor(pair), tensor([0.6, 0.9]), threshold
     yield tensor([[0, 0, 4, 4], [6, 0, 9, 4]]), tensor([0.01, 0.9]), 0.5
     yield tensor([[0, 0, 2, 1], [0, 0, 1, 1]]), tensor([0.9, 0.8]), 0.5  # IoU equals the threshold
     yield tensor([*pair, [2, 0, 6, 4]]), tensor([0.9, 0.8, 0.7]), 0.5  # a chain
@@ -83,7 +98,10 @@ def _random_scenes(rng: np.random.Generator) -> Iterator[Case]:
         count = int(rng.integers(3, 10))
         return random_boxes(rng, count, 8), random_scores(rng, count), round(rng.uniform(0.1, 0.5), 2)
 
-    return clear_cases(12, scene, lambda boxes, _, threshold: clear_of(pairwise_iou(boxes, boxes), threshold))
+    def has_no_ties(boxes: Tensor, scores: Tensor, threshold: float) -> bool:
+        return clear_of(pairwise_iou(boxes, boxes), threshold)
+
+    return clear_cases(12, scene, has_no_ties)
 
 
 def _labelled_scenes(rng: np.random.Generator) -> Iterator[Case]:
@@ -95,7 +113,8 @@ def _labelled_scenes(rng: np.random.Generator) -> Iterator[Case]:
     yield pile, tensor([0.6, 0.7, 0.9, 0.8]), torch.tensor([7, 0, 3, 7]), 0.5
     yield pile * 1000, tensor([0.9, 0.7, 0.6, 0.8]), torch.tensor([2, 1, 2, 1]), 0.25  # in a large photo
     for boxes, scores, threshold in _random_scenes(rng):
-        yield boxes, scores, torch.from_numpy(rng.choice([0, 1, 5], len(boxes))), threshold
+        labels = torch.from_numpy(rng.choice([0, 1, 5], len(boxes)))  # (N,)
+        yield boxes, scores, labels, threshold
 
 
 def _decays(rng: np.random.Generator) -> Iterator[Case]:
@@ -105,12 +124,20 @@ def _decays(rng: np.random.Generator) -> Iterator[Case]:
         yield random_scores(rng, count), random_scores(rng, count), round(rng.uniform(0.1, 1), 2)
 
 
-def _draw_decay(ax: Any, case: Case, got: Any, expected: Any) -> None:
-    ax.plot(case[1], expected, "o", fillstyle="none", markersize=10, label="expected")
+def _draw_decay(ax: Axes, case: Case, got: np.ndarray | None, expected: np.ndarray) -> None:
+    _, overlaps, _ = case
+    ax.plot(overlaps, expected, "o", fillstyle="none", markersize=10, label="expected")
     if got is not None:
-        ax.plot(case[1], got, "x", label="yours")
+        ax.plot(overlaps, got, "x", label="yours")
     ax.set(xlabel="IoU with the winner", ylabel="new score")
     ax.legend()
+
+
+def _box_numbers(answer: object) -> object:
+    """Takes "B4" for 4."""
+    if not isinstance(answer, list | tuple):
+        return answer
+    return [_BOX_NUMBERS.get(str(box), box) for box in answer]
 
 
 EXERCISES: list[Exercise] = [
@@ -145,8 +172,8 @@ EXERCISES: list[Exercise] = [
                 partial(_greedy, too_close=lambda overlap, threshold: overlap <= threshold)
             ),
             "It ignores `threshold` and always uses 0.5.": lambda b, s, t: nms(b, s, 0.5),
-            "The right boxes are kept, but they should come best first.": lambda b, s, t: (
-                nms(b, s, t).sort().values
+            "The right boxes are kept, but they should come best first.": (
+                lambda b, s, t: nms(b, s, t).sort().values
             ),
             "These are positions in the sorted list. Return indices into the original one.": (
                 lambda b, s, t: nms(b[s.argsort(descending=True)], s.sort(descending=True).values, t)
@@ -157,11 +184,7 @@ EXERCISES: list[Exercise] = [
     Prediction(
         "swapped_scores",
         (4, 1),
-        read=lambda answer: (
-            [_BOX_NUMBERS.get(str(box), box) for box in answer]
-            if isinstance(answer, list | tuple)
-            else answer
-        ),
+        read=_box_numbers,
         why="The two groups never overlap, so the same boxes survive. Only their order changes.",
         nudge="Play the rounds by hand. Which box wins first now, and which boxes does it remove?",
         mistakes={
@@ -194,8 +217,8 @@ EXERCISES: list[Exercise] = [
         mistakes={
             "The IoU is not squared.": lambda s, o, sigma: soften(s, o.sqrt(), sigma),
             "The minus sign is missing, so overlap raises a score.": lambda s, o, sigma: soften(s, o, -sigma),
-            "That is the factor alone. Multiply the score by it.": lambda s, o, sigma: soften(
-                s / s, o, sigma
+            "That is the factor alone. Multiply the score by it.": (
+                lambda s, o, sigma: soften(s / s, o, sigma)
             ),
         },
     ),

@@ -1,68 +1,92 @@
 """Lesson 08."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import ArrayLike
 
 from detlab.checks.exercise import Case, Exercise, Function, Prediction
 from detlab.checks.shared import CLEARANCE, all_differ, clear_cases, random_box_array
 from detlab.models.dpm.initialisation import split_by_aspect
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
-def svm_objective(beta: Any, scores: Any, signs: Any, c: float) -> float:
+
+def svm_objective(beta: ArrayLike, scores: ArrayLike, signs: ArrayLike, c: float) -> float:
+    """Half the squared length of the weights, plus `c` times the examples' hinge losses."""
     beta, scores, signs = np.asarray(beta), np.asarray(scores), np.asarray(signs)
-    return float(beta @ beta / 2 + c * np.maximum(0, 1 - signs * scores).sum())
+    hinges = np.maximum(0, 1 - signs * scores)  # (N,)
+    return float(beta @ beta / 2 + c * hinges.sum())
 
 
-def narrow_half(boxes: Any) -> np.ndarray:
-    return split_by_aspect(np.asarray(boxes), 2)[0]
+def narrow_half(boxes: ArrayLike) -> np.ndarray:
+    """The indices of the narrower half of the boxes (N, 4), narrowest first."""
+    narrow, _ = split_by_aspect(np.asarray(boxes), 2)
+    return narrow
 
 
-def hard_negatives(scores: Any, overlaps: Any) -> np.ndarray:
+def hard_negatives(scores: ArrayLike, overlaps: ArrayLike) -> np.ndarray:
+    """Which windows lie off the objects, and yet score above the margin."""
     return (np.asarray(scores) > -1) & (np.asarray(overlaps) < 0.5)
 
 
-def latent_positive(scores: Any, overlaps: Any) -> int:
-    return int(np.where(np.asarray(overlaps) >= 0.7, scores, -np.inf).argmax())
+def latent_positive(scores: ArrayLike, overlaps: ArrayLike) -> int:
+    """The best-scoring window among those that fit the true box."""
+    fits = np.asarray(overlaps) >= 0.7  # (N,)
+    return int(np.where(fits, scores, -np.inf).argmax())
 
 
-def place_part(energy: Any, side: int) -> tuple[int, int]:
+def place_part(energy: ArrayLike, side: int) -> tuple[int, int]:
+    """The top-left cell (x, y) of the square that covers most of the energy (H, W)."""
     covered = _covered(energy, side)
     y, x = divmod(int(covered.argmax()), covered.shape[1])
     return x, y
 
 
-def _covered(energy: Any, side: int) -> np.ndarray:
+def _covered(energy: ArrayLike, side: int) -> np.ndarray:
     """The energy under the square, for each top-left cell."""
-    return np.lib.stride_tricks.sliding_window_view(np.asarray(energy), (side, side)).sum((2, 3))
+    squares = sliding_window_view(np.asarray(energy), (side, side))  # (rows, columns, side, side)
+    return squares.sum((2, 3))  # (rows, columns)
 
 
 def _examples(rng: np.random.Generator) -> Iterator[Case]:
     yield np.array([1.0, 2]), np.array([3.0, 0]), np.array([1, -1]), 2.0
     yield np.array([0.5, -1.5, 3]), np.array([0.25, -2, 1.5, -4, 1]), np.array([1, 1, -1, -1, 1]), 0.1
     for count in range(3, 15):
-        beta, scores = rng.normal(0, 1, count % 4 + 2).round(1), rng.normal(0, 2, count).round(1)
-        yield beta, scores, rng.choice([-1, 1], count), round(rng.uniform(0.1, 3), 2)
+        beta = rng.normal(0, 1, count % 4 + 2).round(1)
+        scores = rng.normal(0, 2, count).round(1)
+        signs = rng.choice([-1, 1], count)
+        yield beta, scores, signs, round(rng.uniform(0.1, 3), 2)
 
 
 def _box_sets(rng: np.random.Generator) -> Iterator[Case]:
     def box_set() -> Case:
-        return (random_box_array(rng, 2 * int(rng.integers(2, 7)), span=50, whole=False),)
+        count = 2 * int(rng.integers(2, 7))
+        return (random_box_array(rng, count, span=50, whole=False),)
+
+    def has_no_ties(boxes: np.ndarray) -> bool:
+        widths, heights = (boxes[:, 2:] - boxes[:, :2]).T  # (N,) each
+        return all_differ(widths / heights)
 
     yield (np.array([[0.0, 0, 2, 1], [1, 0, 4, 9]]),)
     yield (np.array([[9.0, 1, 10, 3], [0, 20, 6, 30], [30, 2, 33, 14], [5, 8, 13, 18]]),)  # all are upright
     corners = np.array([[1, 40], [35, 2], [0, 0], [12, 25], [50, 9], [3, 18]])
     sizes = np.array([[9, 2], [30, 20], [4, 1], [5, 4], [7, 1], [36, 12]])  # all are wide
     yield (np.hstack([corners, corners + sizes]) / 100,)
-    yield from clear_cases(12, box_set, lambda b: all_differ((b[:, 2] - b[:, 0]) / (b[:, 3] - b[:, 1])))
+    yield from clear_cases(12, box_set, has_no_ties)
 
 
 def _negatives(rng: np.random.Generator) -> Iterator[Case]:
     yield np.array([-2.0, -0.5, 3, 0.5]), np.array([0.2, 0.1, 0.6, 0.3])
     yield np.array([-1.01, -1, -0.99, -1, 6]), np.array([0.1, 0.2, 0.3, 0, 0])  # around the margin, and on it
     yield np.array([0.5, 0.5, 0.5, -3, 2]), np.array([0.49, 0.5, 0.51, 0.9, 1])  # likewise for the IoU
-    yield from ((rng.normal(-1, 1.5, n).round(2), rng.random(n).round(2)) for n in range(5, 17))
+    for count in range(5, 17):
+        yield rng.normal(-1, 1.5, count).round(2), rng.random(count).round(2)
 
 
 def _positives(rng: np.random.Generator) -> Iterator[Case]:
@@ -81,7 +105,9 @@ def _positives(rng: np.random.Generator) -> Iterator[Case]:
 
 def _energies(rng: np.random.Generator) -> Iterator[Case]:
     def energies() -> Case:
-        return rng.uniform(0, 9, rng.integers(4, 9, 2)).round(1), int(rng.integers(2, 5))
+        height, width = rng.integers(4, 9, 2)
+        energy = rng.uniform(0, 9, (height, width)).round(1)
+        return energy, int(rng.integers(2, 5))
 
     def has_one_best(energy: np.ndarray, side: int) -> bool:
         covered = _covered(energy, side)
@@ -91,28 +117,34 @@ def _energies(rng: np.random.Generator) -> Iterator[Case]:
     yield np.array([[1.0, 0, 0, 2], [0, 2, 1, 0], [3, 0, 1, 4]]), 1
     yield np.array([[7.0, 0, 0], [0, 0, 0], [0, 2, 2], [0, 2, 2]]), 2  # in the last row and column
     yield np.array([[3.0, 3, 0, 0], [3, 3, 1, 0], [0, 1, 5, 1], [0, 0, 2, 3]]), 2  # in the first
-    slope = np.array(
-        [[0, 1, 2, 1, 0, 0], [0, 2, 1, 3, 1, 0], [1, 2, 0, 1, 4, 0], [0, 0, 3, 2, 1, 1], [8, 0, 0, 0, 0, 2]]
-    )
-    yield slope / 100, 3
+    slope = [
+        [0, 1, 2, 1, 0, 0],
+        [0, 2, 1, 3, 1, 0],
+        [1, 2, 0, 1, 4, 0],
+        [0, 0, 3, 2, 1, 1],
+        [8, 0, 0, 0, 0, 2],
+    ]
+    yield np.array(slope) / 100, 3
     yield from clear_cases(10, energies, has_one_best)
 
 
-def _draw_windows(ax: Any, case: Case, got: Any, expected: Any) -> None:
-    ax.scatter(case[1], case[0])
-    for index, place in enumerate(zip(case[1], case[0])):
+def _draw_windows(ax: Axes, case: Case, got: np.ndarray | None, expected: np.ndarray) -> None:
+    scores, overlaps = case
+    ax.scatter(overlaps, scores)
+    for index, place in enumerate(zip(overlaps, scores)):
         ax.annotate(f" {index}", place)
     ax.set(xlabel="IoU with the true box", ylabel="score", xlim=(-0.05, 1.05))
 
 
-def _draw_energy(ax: Any, case: Case, got: Any, expected: Any) -> None:
+def _draw_energy(ax: Axes, case: Case, got: np.ndarray | None, expected: np.ndarray) -> None:
     from detlab.drawing import BLUE, ORANGE, draw_boxes
 
     energy, side = case
-    ax.imshow(energy, cmap="gray", extent=(0, energy.shape[1], energy.shape[0], 0))
-    draw_boxes(ax, [*expected, *expected + side], ["expected"], BLUE, "--")
+    height, width = energy.shape
+    ax.imshow(energy, cmap="gray", extent=(0, width, height, 0))
+    draw_boxes(ax, np.concatenate([expected, expected + side]), ["expected"], BLUE, "--")
     if got is not None:
-        draw_boxes(ax, [*got, *got + side], ["yours"], ORANGE)
+        draw_boxes(ax, np.concatenate([got, got + side]), ["yours"], ORANGE)
 
 
 EXERCISES: list[Exercise] = [
@@ -125,11 +157,11 @@ EXERCISES: list[Exercise] = [
             "The hinge has no floor, so easy examples earn a reward.": (
                 lambda beta, s, y, c: beta @ beta / 2 + c * (1 - y * s).sum()
             ),
-            "The hinge losses are averaged. Add them up.": lambda beta, s, y, c: svm_objective(
-                beta, s, y, c / len(s)
+            "The hinge losses are averaged. Add them up.": (
+                lambda beta, s, y, c: svm_objective(beta, s, y, c / len(s))
             ),
-            "The factor 1/2 on the weights is missing.": lambda beta, s, y, c: svm_objective(
-                beta * 2**0.5, s, y, c
+            "The factor 1/2 on the weights is missing.": (
+                lambda beta, s, y, c: svm_objective(beta * 2**0.5, s, y, c)
             ),
         },
     ),
@@ -156,8 +188,8 @@ EXERCISES: list[Exercise] = [
                 lambda boxes: np.argsort(boxes[:, 2] - boxes[:, 0])[: len(boxes) // 2]
             ),
             "It divides x2 by y2. The width is x2 - x1.": lambda boxes: narrow_half(boxes * [0, 0, 1, 1]),
-            "The right boxes are chosen, but they should come narrowest first.": lambda b: np.sort(
-                narrow_half(b)
+            "The right boxes are chosen, but they should come narrowest first.": (
+                lambda b: np.sort(narrow_half(b))
             ),
         },
     ),
@@ -169,8 +201,8 @@ EXERCISES: list[Exercise] = [
         draw=_draw_windows,
         mistakes={
             "It takes only scores above 0. The hinge starts at -1.": lambda s, o: hard_negatives(s - 1, o),
-            "It takes windows on the objects too, which would teach the model to miss them.": lambda s, o: (
-                s > -1
+            "It takes windows on the objects too, which would teach the model to miss them.": (
+                lambda s, o: s > -1
             ),
             "A score of exactly -1 is on the margin, and has no loss.": lambda s, o: (s >= -1) & (o < 0.5),
             "An IoU of exactly 0.5 is not below 0.5.": lambda s, o: (s > -1) & (o <= 0.5),
@@ -187,8 +219,8 @@ EXERCISES: list[Exercise] = [
         mistakes={
             "It picks the best overlap. The model should choose, by its score.": lambda s, o: np.argmax(o),
             "An IoU of exactly 0.7 is allowed too.": lambda s, o: np.where(o > 0.7, s, -np.inf).argmax(),
-            "That is a position among the allowed windows, not among all.": lambda s, o: np.argmax(
-                s[o >= 0.7]
+            "That is a position among the allowed windows, not among all.": (
+                lambda s, o: np.argmax(s[o >= 0.7])
             ),
         },
     ),
@@ -200,8 +232,8 @@ EXERCISES: list[Exercise] = [
         draw=_draw_energy,
         mistakes={
             "That is (row, column). Return (x, y).": lambda energy, side: place_part(energy, side)[::-1],
-            "That is the single strongest cell. Sum over the whole part.": lambda energy, side: place_part(
-                energy, 1
+            "That is the single strongest cell. Sum over the whole part.": (
+                lambda energy, side: place_part(energy, 1)
             ),
         },
     ),

@@ -1,36 +1,48 @@
 """Lesson 11."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from detlab.checks.exercise import Case, Exercise, Function, Prediction
 from detlab.checks.shared import clear_cases, clear_of, random_box_array
 from detlab.training.views import crop_boxes
 
 
-def held_out(image_of_box: Any, held_images: Any) -> np.ndarray:
+def held_out(image_of_box: ArrayLike, held_images: ArrayLike) -> np.ndarray:
+    """For each box, whether its photo is among those held out."""
     return np.isin(image_of_box, held_images)
 
 
-def visible_boxes(boxes: Any, window: Any) -> np.ndarray:
+def visible_boxes(boxes: ArrayLike, window: ArrayLike) -> np.ndarray:
+    """The boxes (N, 4) as a crop shows them, without those of which too little is left."""
     seen, kept = crop_boxes(np.asarray(boxes), np.asarray(window))
     return seen[kept]
 
 
-def anchor_ratios(boxes: Any) -> np.ndarray:
-    boxes = np.asarray(boxes)
-    return np.quantile((boxes[:, 3] - boxes[:, 1]) / (boxes[:, 2] - boxes[:, 0]), [0.1, 0.5, 0.9])
+def anchor_ratios(boxes: ArrayLike) -> np.ndarray:
+    """A low, the median and a high ratio of height to width among the boxes (N, 4)."""
+    widths, heights = _sizes(np.asarray(boxes)).T  # (N,) each
+    return np.quantile(heights / widths, [0.1, 0.5, 0.9])
+
+
+def _sizes(boxes: np.ndarray) -> np.ndarray:
+    return boxes[:, 2:] - boxes[:, :2]  # (N, 2)
 
 
 def _shapes(rng: np.random.Generator) -> Iterator[Case]:
     """With 11, 21 or 41 boxes each quantile falls on a box, so the way of interpolating does not matter."""
-    widths, heights = np.array([[4, 1, 8, 2, 5, 10, 2, 4, 1, 5, 2], [3, 9, 1, 3, 2, 2, 8, 4, 6, 15, 5]])
+    widths = [4, 1, 8, 2, 5, 10, 2, 4, 1, 5, 2]
+    heights = [3, 9, 1, 3, 2, 2, 8, 4, 6, 15, 5]
+    sizes = np.column_stack([widths, heights])  # (11, 2)
     corners = np.arange(22.0).reshape(11, 2)
-    yield (np.hstack([corners, corners + np.column_stack([widths, heights])]),)
+    yield (np.hstack([corners, corners + sizes]),)
     yield (np.array([[0.1, 0.2, 0.1 + n / 25, 0.9 - n % 4 / 10] for n in range(1, 22)]),)
-    yield from ((random_box_array(rng, count, 20, whole=False),) for count in [11, 21, 41] * 2)
+    for count in [11, 21, 41] * 2:
+        yield (random_box_array(rng, count, 20, whole=False),)
 
 
 def _splits(rng: np.random.Generator) -> Iterator[Case]:
@@ -38,17 +50,24 @@ def _splits(rng: np.random.Generator) -> Iterator[Case]:
     yield np.array([1, 3, 3, 0, 1]), np.array([3])
     # Unsorted, and one photo has no boxes.
     yield np.array([40, 7, 12, 7, 3, 40, 25]), np.array([25, 99, 7, 3])
-    yield from ((rng.integers(0, 8, n), rng.choice(8, n % 4 + 1, replace=False)) for n in range(6, 18))
+    for count in range(6, 18):
+        image_of_box = rng.integers(0, 8, count)
+        held_images = rng.choice(8, count % 4 + 1, replace=False)
+        yield image_of_box, held_images
 
 
 def _crops(rng: np.random.Generator) -> Iterator[Case]:
     def crop() -> Case:
-        window = np.concatenate([rng.integers(1, 9, 2), rng.integers(18, 30, 2)]).astype(float)
-        return random_box_array(rng, int(rng.integers(3, 10)), 20, whole=False), window
+        top_left = rng.integers(1, 9, 2)
+        bottom_right = rng.integers(18, 30, 2)
+        window = np.concatenate([top_left, bottom_right]).astype(float)  # (4,)
+        count = int(rng.integers(3, 10))
+        return random_box_array(rng, count, 20, whole=False), window
 
     def is_clear(boxes: np.ndarray, window: np.ndarray) -> bool:
-        before, after = ((b[:, 2:] - b[:, :2]).prod(1) for b in (boxes, crop_boxes(boxes, window)[0]))
-        return clear_of(after / before, 0.4)
+        seen, _ = crop_boxes(boxes, window)
+        shares = _sizes(seen).prod(1) / _sizes(boxes).prod(1)  # (N,)
+        return clear_of(shares, 0.4)
 
     window = np.array([2.0, 1, 12, 21])
     yield np.array([[0.0, 2, 8, 6], [11, 2, 21, 6]]), window
@@ -99,8 +118,8 @@ EXERCISES: list[Exercise] = [
         _shapes,
         why="Anchors that start near the true shapes leave less to learn.",
         mistakes={
-            "That is width / height. torchvision wants height / width.": lambda b: anchor_ratios(
-                b[:, [1, 0, 3, 2]]
+            "That is width / height. torchvision wants height / width.": (
+                lambda b: anchor_ratios(b[:, [1, 0, 3, 2]])
             ),
             "It divides y2 by x2. Subtract the corners first.": lambda b: anchor_ratios(b * [0, 0, 1, 1]),
         },

@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from detlab.checks.engine.running import Crash, Outcome, Rules
-from detlab.checks.engine.values import Adapter, AnyFunction, Case
+from detlab.checks.engine.values import Adapter, AnyFunction, Case, Style
 
 MAX_NUMBERS = 100_000  # in one value
 
@@ -46,7 +46,7 @@ class Reply(msgspec.Struct):
     value: Numbers | None = None
     words: str | list[str] | None = None  # a prediction that is text
     outcomes: list[SentOutcome] = []
-    style: Literal["", "array", "tensor", "list"] = ""
+    style: Style = ""
 
 
 def packed(values: np.ndarray | None) -> Numbers | None:

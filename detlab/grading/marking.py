@@ -10,7 +10,7 @@ from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
-from detlab.checks import stand_in_note
+from detlab.checks import with_stand_in_note
 from detlab.checks.engine.result import Result
 from detlab.checks.engine.running import Crash, Rules
 from detlab.checks.engine.values import Case
@@ -151,8 +151,8 @@ class _Submission:
         mark = self._run(task, version, seed, replaced, replaces_earlier=True)
         if mark.verdict is None:
             return mark
-        note = stand_in_note([other.name for other in replaced])
-        return mark._replace(verdict=replace(mark.verdict, diagnosis=f"{mark.verdict.diagnosis} {note}"))
+        verdict = with_stand_in_note(mark.verdict, [other.name for other in replaced])
+        return mark._replace(verdict=verdict)
 
     def _run(
         self, task: Task, version: Version, seed: int, replaced: list[Task], replaces_earlier: bool

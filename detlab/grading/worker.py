@@ -59,7 +59,7 @@ def _run(job: Job) -> Reply:
         return Reply("open", crash)
     if job.cases is not None and callable(answer):
         outcomes, style = attempt(answer, job.cases, job.rules)
-        return Reply("function", crash, outcomes=[*map(sent, outcomes)], style=style)  # type: ignore[arg-type]
+        return Reply("function", crash, outcomes=[*map(sent, outcomes)], style=style)
     items = list(answer) if isinstance(answer, list | tuple) else [answer]
     if (numbers := as_numbers(answer)) is None and all(isinstance(item, str | int) for item in items):
         return Reply("value", crash, words=answer if isinstance(answer, str) else [*map(str, items)])

@@ -4,10 +4,13 @@ import ast
 import re
 import sys
 import traceback
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from detlab.checks.engine.result import Result
 from detlab.checks.engine.values import AnyFunction
+
+if TYPE_CHECKING:
+    from IPython.core.interactiveshell import ExecutionInfo, ExecutionResult, InteractiveShell
 
 _DEFINITION = re.compile(r"^(?:[ \t]*def[ \t]+(\w+)|(?:%time[ \t]+)?(\w+)[ \t]*=(?!=))", re.MULTILINE)
 _CHECK = re.compile(r"""\b(?:check|yours)\(\s*["'](\w+)["']\s*,\s*([^\W\d]\w*)\s*\)""")
@@ -33,25 +36,23 @@ class _Failure(NamedTuple):
 
 
 class CellFollower:
-    """Listens to an IPython shell."""
+    """Listens to an IPython shell, and remembers which names its cells failed to define."""
 
-    def __init__(self, shell: Any) -> None:
-        self._shell, self.notebook = shell, shell.user_ns
+    def __init__(self, shell: "InteractiveShell") -> None:
+        self._shell = shell
+        self.notebook = shell.user_ns
         self._failures: dict[str, _Failure] = {}
         self._names_by_cell: dict[str | None, set[str]] = {}
-        self._expressions: dict[str, tuple[object, str]] = {}
+        self._expressions: dict[str, tuple[object, str]] = {}  # by name: its value, and the code that made it
         shell.events.register("pre_run_cell", self._before)
         shell.events.register("post_run_cell", self._after)
 
     def failure(self, exercise: str, answer: object) -> Result | None:
         """The verdict, if the cell that should have defined this answer did not."""
-        for name in [answer.name] if isinstance(answer, NotDefined) else [exercise, *self._failures]:
-            failure = self._failures.get(name)
-            # Equal small numbers are one object, so another name's failure counts only for a function.
-            is_meant = failure and failure.left_behind is answer and (name == exercise or callable(answer))
-            if failure and (is_meant or isinstance(answer, NotDefined)):
-                advice = f"The cell that defines `{name}` did not run. Mend it, run it, and check again."
-                return Result("crashed", advice, failure.evidence)
+        name = self._failed_name(exercise, answer)
+        if name:
+            advice = f"The cell that defines `{name}` did not run. Mend it, run it, and check again."
+            return Result("crashed", advice, self._failures[name].evidence)
         if isinstance(answer, NotDefined):
             advice = f"`{answer.name}` is not defined: its cell did not run, or gives it another name."
             return Result("not attempted", advice)
@@ -60,34 +61,59 @@ class CellFollower:
     def calculation(self, name: str, answer: object) -> AnyFunction | None:
         """A function that works the value out again, if it came from a plain assignment."""
         value, expression = self._expressions.get(name, (None, ""))
-        return eval(f"lambda: ({expression})", self.notebook) if expression and value is answer else None
+        if not expression or value is not answer:
+            return None
+        return eval(f"lambda: ({expression})", self.notebook)
 
-    def _before(self, cell: Any) -> None:
+    def _failed_name(self, exercise: str, answer: object) -> str | None:
+        """The name under which a failed cell left this answer behind."""
+        if isinstance(answer, NotDefined):
+            return answer.name if answer.name in self._failures else None
+        # Equal small numbers are one object, so another name's failure counts only for a function.
+        names = [exercise, *self._failures] if callable(answer) else [exercise]
+        for name in names:
+            if name in self._failures and self._failures[name].left_behind is answer:
+                return name
+        return None
+
+    def _before(self, cell: "ExecutionInfo") -> None:
         for _, name in _CHECK.findall(cell.raw_cell):
             self.notebook.setdefault(name, NotDefined(name))
 
-    def _after(self, run: Any) -> None:
+    def _after(self, run: "ExecutionResult | None") -> None:
         if run is None or run.info is None:
             return
-        source, cell_id = run.info.raw_cell, getattr(run.info, "cell_id", None)
+        source = run.info.raw_cell
+        cell_id = getattr(run.info, "cell_id", None)
+        statements, meant = self._parse(source, cell_id)
+
         error = run.error_before_exec or run.error_in_exec
+        if error:
+            line = _line_reached(error, self.notebook) if run.error_in_exec else 0
+            finished = [statement for statement in statements if (statement.end_lineno or 0) < line]
+            defined = _names_bound(finished)
+            for name in meant - defined:
+                self._failures[name] = _Failure(self.notebook.get(name), _described(error))
+        else:
+            finished = statements
+            defined = _names_bound(finished) | _names_in_text(source)
+            if cell_id:
+                self._names_by_cell[cell_id] = meant
+
+        for name in defined:
+            self._failures.pop(name, None)
+        self._remember_expressions(finished)
+
+    def _parse(self, source: str, cell_id: str | None) -> tuple[list[ast.stmt], set[str]]:
+        """A cell's statements, and the names that it is meant to define."""
         try:
             statements = ast.parse(self._shell.transform_cell(source)).body
         except (SyntaxError, ValueError, RecursionError):
             # The error may have spoiled the name itself, so what this cell defined before counts too.
-            statements, meant = [], _names_in_text(source) | self._names_by_cell.get(cell_id, set())
-        else:
-            meant = _names_bound(statements)
-        if error:
-            line = _line_reached(error, self.notebook) if run.error_in_exec else 0
-            statements = [statement for statement in statements if (statement.end_lineno or 0) < line]
-            for name in meant - _names_bound(statements):
-                self._failures[name] = _Failure(self.notebook.get(name), _described(error))
-        elif cell_id:
-            self._names_by_cell[cell_id] = meant
+            return [], _names_in_text(source) | self._names_by_cell.get(cell_id, set())
+        return statements, _names_bound(statements)
 
-        for name in _names_bound(statements) | (set() if error else _names_in_text(source)):
-            self._failures.pop(name, None)
+    def _remember_expressions(self, statements: list[ast.stmt]) -> None:
         for statement in statements:
             match statement:
                 case ast.Assign(targets=[ast.Name(id=name)], value=value):
@@ -108,12 +134,9 @@ def _names_bound(statements: list[ast.stmt]) -> set[str]:
         if isinstance(statement, ast.FunctionDef):
             names.add(statement.name)
         elif isinstance(statement, ast.Assign):
-            names |= {
-                node.id
-                for target in statement.targets
-                for node in ast.walk(target)
-                if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
-            }
+            for target in statement.targets:
+                variables = [node for node in ast.walk(target) if isinstance(node, ast.Name)]
+                names |= {node.id for node in variables if isinstance(node.ctx, ast.Store)}
     return names
 
 
@@ -128,5 +151,6 @@ def _line_reached(error: BaseException, notebook: dict[str, object]) -> int:
 
 def _described(error: BaseException) -> str:
     if isinstance(error, SyntaxError):
-        return f"line {error.lineno}: {(error.text or '').strip()}\n{type(error).__name__}: {error.msg}"
+        code = (error.text or "").strip()
+        return f"line {error.lineno}: {code}\n{type(error).__name__}: {error.msg}"
     return f"{type(error).__name__}: {str(error)[:300]}".rstrip(": ")

@@ -12,6 +12,8 @@ Comparison = Callable[[Outcome, Outcome], bool]
 
 
 class Trial(NamedTuple):
+    """One case, with what the reference and the answer made of it."""
+
     case: Case
     expected: Outcome
     got: Outcome
@@ -22,28 +24,30 @@ def recognised_mistake(
 ) -> tuple[str, list[Trial]]:
     """The message of the one mistake that the evidence singles out, and the failures that it explains."""
     failing = {number for number, trial in enumerate(trials) if not same(trial.got, trial.expected)}
-    alike = {
-        message: {number for number, trial in enumerate(trials) if same(trial.got, call(mistake, trial.case))}
-        for message, mistake in mistakes.items()
-    }
     crashed = {number for number in failing if trials[number].got.crash or trials[number].got.is_undefined}
+    alike = {message: _trials_like(mistake, trials, same) for message, mistake in mistakes.items()}
 
     def fits(message: str) -> bool:
         unexplained = set(range(len(trials))) - alike[message]
         if not unexplained:
             return True
         # A student may make two mistakes at once. But many mistakes give 0 for most cases, so that proves nothing.
+        are_few = len(unexplained) < len(trials) / 5
+        is_second_mistake = any(unexplained - crashed <= other for other in alike.values())
         results = {shown(trials[number].got.value) for number in alike[message] & failing}
-        is_second_mistake = unexplained <= crashed or any(
-            unexplained <= crashed | other for other in alike.values()
-        )
-        return len(unexplained) < len(trials) / 5 and is_second_mistake and len(results) > 1
+        return are_few and is_second_mistake and len(results) > 1
 
     counts = {message: len(alike[message]) for message in mistakes if fits(message)}
     best = [message for message, count in counts.items() if count == max(counts.values())]
     if len(best) != 1:
         return "", []
-    return best[0], [trials[number] for number in sorted(alike[best[0]] & failing)]
+    explained = sorted(alike[best[0]] & failing)
+    return best[0], [trials[number] for number in explained]
+
+
+def _trials_like(mistake: AnyFunction, trials: Sequence[Trial], same: Comparison) -> set[int]:
+    """The numbers of those in which the answer gave what the mistake gives."""
+    return {number for number, trial in enumerate(trials) if same(trial.got, call(mistake, trial.case))}
 
 
 def most_telling(failures: Sequence[Trial]) -> Trial:
@@ -58,7 +62,8 @@ def most_telling(failures: Sequence[Trial]) -> Trial:
 
 def symptom(trial: Trial, trials: Sequence[Trial], any_length: bool) -> str:
     """One sentence that gives nothing of the cases away."""
-    got, expected = trial.got, np.asarray(trial.expected.value)
+    got = trial.got
+    expected = np.asarray(trial.expected.value)
     if got.crash:
         return f"It raised {got.crash.kind}."
     if got.type_name == "NoneType":
@@ -73,14 +78,15 @@ def symptom(trial: Trial, trials: Sequence[Trial], any_length: bool) -> str:
         return f"It should return {wanted}, but returns {_shape_name(got.value.shape)}."
     if got.is_undefined:
         return "It returned NaN or infinity."
-    if len(trials) > 1 and all(
-        other.got.value is not None and np.array_equal(other.got.value, got.value) for other in trials
-    ):
+    values = [other.got.value for other in trials]
+    is_constant = all(value is not None and np.array_equal(value, got.value) for value in values)
+    if len(trials) > 1 and is_constant:
         return "It returns the same, whatever the input."
     return "At least one result is wrong."
 
 
 def value_text(outcome: Outcome) -> str:
+    """What a call returned, as the evidence shows it."""
     if outcome.value is None:
         return outcome.text
     return shown(outcome.value.astype(bool) if outcome.dtype == "bool" else outcome.value)

@@ -34,11 +34,14 @@ class Result:
 
     @property
     def passed(self) -> bool:
+        """Whether the answer is right."""
         return self.status == "right"
 
     @property
     def message(self) -> str:
-        return f"{_LOOKS[self.status][0]} {self.diagnosis}\n{self.evidence}".strip()
+        """The verdict and its evidence, as plain text."""
+        heading, _ = _LOOKS[self.status]
+        return f"{heading} {self.diagnosis}\n{self.evidence}".strip()
 
     def __bool__(self) -> bool:
         return self.passed

@@ -8,7 +8,7 @@ import traceback
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from detlab.checks.engine.values import (
     STYLES,
     AnyFunction,
     Case,
+    Style,
     as_numbers,
     family,
     is_tensor,
@@ -25,7 +26,8 @@ from detlab.checks.engine.values import (
 )
 from detlab.checks.engine.watchdog import TooSlow, Watchdog
 
-GRADIENT_CASES, MAX_PRINTED = 6, 1000
+GRADIENT_CASES = 6
+MAX_PRINTED = 1000  # characters
 _WRONG_STYLE = {"TypeError", "AttributeError", "ValueError", "RuntimeError"}
 
 
@@ -49,6 +51,7 @@ class Crash:
 
     @property
     def is_stub(self) -> bool:
+        """Whether it is the `raise NotImplementedError` of an untouched exercise."""
         return self.kind == "NotImplementedError" and not self.message  # torch raises it too, with a message
 
 
@@ -69,6 +72,7 @@ class Outcome:
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """That of the value, or () if there is none."""
         return () if self.value is None else self.value.shape
 
     @property
@@ -80,17 +84,23 @@ class Outcome:
 
     @property
     def ends_attempt(self) -> bool:
-        return bool(self.shortcut or (self.crash and (self.crash.kind == "TooSlow" or self.crash.is_stub)))
+        """Whether trying more cases would tell nothing new."""
+        if self.shortcut:
+            return True
+        return self.crash is not None and (self.crash.kind == "TooSlow" or self.crash.is_stub)
 
 
 class Attempt(NamedTuple):
+    """What an answer made of the cases, and the style in which it got them."""
+
     outcomes: list[Outcome]  # one for each case, unless one of them ended the attempt
-    style: str = ""
+    style: Style = ""
 
 
 def attempt(answer: AnyFunction, cases: Sequence[Case], rules: Rules) -> Attempt:
     """Run an answer on all cases, given in the style that it can work on."""
-    style, outcomes = _style_of(answer, cases, rules), []
+    style = _style_of(answer, cases, rules)
+    outcomes = []
     for number, case in enumerate(cases):
         outcome = call(answer, restyle(case, style), rules)
         if rules.differentiable and style in ("", "tensor") and wants_gradient(number, len(cases)):
@@ -102,19 +112,22 @@ def attempt(answer: AnyFunction, cases: Sequence[Case], rules: Rules) -> Attempt
 
 
 def wants_gradient(number: int, cases: int) -> bool:
-    """A few cases, spread over all."""
-    return number % max(cases // GRADIENT_CASES, 1) == 0
+    """Whether the gradient is compared on this case. It is on a few, spread over all."""
+    step = max(cases // GRADIENT_CASES, 1)
+    return number % step == 0
 
 
 def call(function: AnyFunction, case: Case, rules: Rules | None = None) -> Outcome:
-    """Without `rules`, the function is one of the course's own, and needs no watching."""
-    given, printed = copy.deepcopy(case), _Printed()
+    """Call it on a copy of the case. Without `rules`, it is one of the course's own, and needs no watching."""
+    given = copy.deepcopy(case)
+    printed = _Printed()
     watchdog = Watchdog(rules.exercise, rules.forbidden) if rules else None
     failure: BaseException | None = None
     try:
         with _quietly(printed), watchdog or contextlib.nullcontext():
             returned = function(*given)
-            returned = list(returned) if isinstance(returned, Iterator) else returned
+            if isinstance(returned, Iterator):
+                returned = list(returned)
         outcome = _described(returned)
     except (Exception, SystemExit, TooSlow) as error:
         failure = error
@@ -146,8 +159,8 @@ def gradient(function: AnyFunction, case: Case, arguments: Sequence[int]) -> np.
     leaves = [given[at].requires_grad_() for at in arguments]
     try:
         with _quietly(_Printed()), torch.enable_grad(), Watchdog():
-            result = function(*given).flatten()
-            weights = 2 + torch.arange(len(result)).cos()  # unequal, so that no errors cancel
+            result = function(*given).flatten()  # (N,)
+            weights = 2 + torch.arange(len(result)).cos()  # (N,), unequal, so that no errors cancel
             slopes = torch.autograd.grad((result * weights).sum(), leaves, materialize_grads=True)
     except (Exception, SystemExit, TooSlow):
         return None
@@ -160,7 +173,7 @@ def _quietly(printed: io.StringIO) -> Iterator[None]:
         yield
 
 
-def _described(returned: Any) -> Outcome:
+def _described(returned: object) -> Outcome:
     value = as_numbers(returned)
     if value is None or is_tensor(returned):
         dtype = str(getattr(returned, "dtype", "")).removeprefix("torch.")
@@ -170,7 +183,7 @@ def _described(returned: Any) -> Outcome:
     return Outcome(value, text, type(returned).__name__, family(returned), dtype)
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: object) -> object:
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
     return value.tolist() if hasattr(value, "tolist") else value
@@ -178,14 +191,17 @@ def _plain(value: Any) -> Any:
 
 def _equal(before: object, after: object) -> bool:
     a, b = as_numbers(before), as_numbers(after)
-    return a is b if a is None or b is None else np.array_equal(a, b, equal_nan=True)
+    if a is None or b is None:
+        return a is b
+    return np.array_equal(a, b, equal_nan=True)
 
 
-def _style_of(answer: AnyFunction, cases: Sequence[Case], rules: Rules) -> str:
+def _style_of(answer: AnyFunction, cases: Sequence[Case], rules: Rules) -> Style:
     """The first style that the answer can work on; or if it always crashes, that with which it gets furthest."""
-    reached = {}
+    samples = cases[len(cases) // 2], cases[-1]
+    reached = {}  # by style: the line of its crash
     for style in STYLES:
-        outcomes = (call(answer, restyle(case, style), rules) for case in (cases[len(cases) // 2], cases[-1]))
+        outcomes = (call(answer, restyle(case, style), rules) for case in samples)
         crash = next((outcome.crash for outcome in outcomes if outcome.crash), None)
         if crash is None or crash.kind not in _WRONG_STYLE:
             return style
@@ -197,5 +213,6 @@ class _Printed(io.StringIO):
     """Keeps only the start, since an endless loop may print."""
 
     def write(self, text: str) -> int:
-        super().write(text[: max(MAX_PRINTED - self.tell(), 0)])
+        room = max(MAX_PRINTED - self.tell(), 0)
+        super().write(text[:room])
         return len(text)

@@ -4,7 +4,6 @@ import gc
 from collections.abc import Iterator, Mapping
 from functools import partial, wraps
 from types import CodeType, FunctionType, MethodType
-from typing import Any
 
 from detlab.checks.engine.values import AnyFunction
 from detlab.checks.engine.watchdog import current_watchdog
@@ -13,13 +12,14 @@ from detlab.checks.engine.watchdog import current_watchdog
 def stand_in(exercise: str, reference: AnyFunction) -> AnyFunction:
     """The course's version. It may serve later exercises, but is no answer to its own."""
 
-    def course_version(*case: Any, **options: Any) -> Any:
+    def course_version(*case: object, **options: object) -> object:
         watchdog = current_watchdog()
         if watchdog is None:
             return reference(*case, **options)
         if watchdog.exercise == exercise:
             watchdog.shortcut = f"the course's version of {exercise}"
-        was_paused, watchdog.is_paused = watchdog.is_paused, True  # what it calls is not the student's doing
+        was_paused = watchdog.is_paused
+        watchdog.is_paused = True  # what it calls is not the student's doing
         try:
             return reference(*case, **options)
         finally:
@@ -30,12 +30,12 @@ def stand_in(exercise: str, reference: AnyFunction) -> AnyFunction:
 
 def with_stand_ins(answer: AnyFunction, stand_ins: Mapping[str, AnyFunction]) -> AnyFunction:
     """The answer, with those names in its notebook meaning the stand-ins for as long as it runs."""
-    if not stand_ins or not globals_of(answer):
-        return answer
     notebook = globals_of(answer)
+    if not stand_ins or not notebook:
+        return answer
 
     @wraps(answer)
-    def supported(*case: Any, **options: Any) -> Any:
+    def supported(*case: object, **options: object) -> object:
         own = {name: notebook[name] for name in stand_ins if name in notebook}
         notebook.update(stand_ins)
         try:
@@ -48,7 +48,7 @@ def with_stand_ins(answer: AnyFunction, stand_ins: Mapping[str, AnyFunction]) ->
     return supported
 
 
-def globals_of(answer: object) -> dict[str, Any]:
+def globals_of(answer: object) -> dict[str, object]:
     """The notebook that defined the answer."""
     namespaces = [function.__globals__ for function in _functions_in(answer)]
     notebooks = (namespace for namespace in namespaces if namespace.get("__name__") == "__main__")
@@ -61,41 +61,49 @@ def names_reached(answer: AnyFunction) -> set[str]:
     waiting: list[object] = [answer]
     names: set[str] = set()
     while waiting:
-        own = [function for function in _functions_in(waiting.pop()) if function.__globals__ is notebook]
-        new = {name for function in own for part in nested_code(function.__code__) for name in part.co_names}
-        waiting += [notebook[name] for name in new - names if name in notebook]
-        names |= new
+        for function in _functions_in(waiting.pop()):
+            if function.__globals__ is not notebook:
+                continue
+            for code in nested_code(function.__code__):
+                new = set(code.co_names) - names
+                waiting += [notebook[name] for name in new if name in notebook]
+                names |= new
     return names
 
 
 def _functions_in(value: object) -> list[FunctionType]:
     """The plain functions that a decorated function, a partial, a class or an object is made of."""
-    waiting, seen = [value], {}
+    waiting = [value]
+    seen = {}  # by id, since not every part can be hashed
     while waiting:
-        if id(part := waiting.pop()) in seen:
-            continue
-        seen[id(part)] = part
-        match part:
-            case _ if callable(part) and hasattr(part, "__wrapped__"):
-                waiting.append(part.__wrapped__)
-            case FunctionType():
-                held = [*gc.get_referents(*part.__closure__ or ()), *(part.__defaults__ or ())]
-                waiting += filter(callable, held)
-            case partial():
-                waiting += filter(callable, [*part.args, *part.keywords.values(), part.func])
-            case MethodType():
-                waiting += [part.__self__, part.__func__]
-            case classmethod():
-                waiting.append(part.__func__)
-            case property():
-                waiting.append(part.fget)
-            case type() if part.__module__ == "__main__":
-                waiting += [*part.__bases__, *vars(part).values()]
-            case _ if type(part).__module__ == "__main__":
-                waiting.append(type(part))
-    return [
-        part for part in seen.values() if isinstance(part, FunctionType) and not hasattr(part, "__wrapped__")
-    ]
+        part = waiting.pop()
+        if id(part) not in seen:
+            seen[id(part)] = part
+            waiting += _parts_of(part)
+    functions = [part for part in seen.values() if isinstance(part, FunctionType)]
+    return [function for function in functions if not hasattr(function, "__wrapped__")]
+
+
+def _parts_of(value: object) -> list[object]:
+    """What it holds that may be, or may hold, a function."""
+    if callable(value) and hasattr(value, "__wrapped__"):
+        return [value.__wrapped__]
+    match value:
+        case FunctionType():
+            closure = value.__closure__ or ()
+            defaults = value.__defaults__ or ()
+            return [held for held in [*gc.get_referents(*closure), *defaults] if callable(held)]
+        case partial():
+            return [held for held in [*value.args, *value.keywords.values(), value.func] if callable(held)]
+        case MethodType():
+            return [value.__self__, value.__func__]
+        case classmethod():
+            return [value.__func__]
+        case property():
+            return [value.fget]
+        case type() if value.__module__ == "__main__":
+            return [*value.__bases__, *vars(value).values()]
+    return [type(value)] if type(value).__module__ == "__main__" else []
 
 
 def nested_code(code: CodeType) -> Iterator[CodeType]:

@@ -2,15 +2,19 @@
 
 import numbers
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import wraps
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeGuard, get_args
 
 import numpy as np
 
+if TYPE_CHECKING:
+    import torch
+
 Case = tuple[Any, ...]  # the arguments of one call
-AnyFunction = Callable[..., Any]
-STYLES = ("", "array", "tensor", "list")  # the first leaves a case as it is
+AnyFunction = Callable[..., Any]  # a student's function may take and return anything
+Style = Literal["", "array", "tensor", "list"]  # the first leaves a case as it is
+STYLES: tuple[Style, ...] = get_args(Style)
 
 
 def as_numbers(value: object) -> np.ndarray | None:
@@ -37,7 +41,9 @@ def agree(got: np.ndarray | None, expected: np.ndarray | None, tolerance: float)
     """The same shape and values. One number may come as a 1 x 1 table, and no numbers in any shape."""
     if got is None or expected is None:
         return False
-    if (expected.ndim == 0 and got.size == 1) or got.size == expected.size == 0:
+    is_one_number = expected.ndim == 0 and got.size == 1
+    are_empty = got.size == expected.size == 0
+    if is_one_number or are_empty:
         got = got.reshape(expected.shape)
     return got.shape == expected.shape and bool(np.allclose(got, expected, rtol=1e-5, atol=tolerance))
 
@@ -47,18 +53,19 @@ def shown(value: object) -> str:
     values = as_numbers(value)
     if values is None:
         return repr(value)[:80]
-    is_list_of_flags = isinstance(value, list) and {*map(type, value)} == {bool}
+    is_list_of_flags = isinstance(value, list) and {type(item) for item in value} == {bool}
     if is_list_of_flags or "bool" in str(getattr(value, "dtype", "")):
         return np.array2string(values.astype(bool), separator=", ", threshold=60)
     return np.array2string(values, separator=", ", threshold=60, formatter={"float_kind": "{:.4g}".format})
 
 
-def is_tensor(value: object) -> bool:
+def is_tensor(value: object) -> TypeGuard["torch.Tensor"]:
+    """Tells without importing torch, which the first lessons do not need."""
     return "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor)
 
 
 def family(value: object) -> str:
-    """ "tensor", "array", "number", "sequence" or "other"."""
+    """What kind of value it is: tensor, array, number, sequence or other."""
     if is_tensor(value):
         return "tensor"
     if isinstance(value, np.ndarray):
@@ -68,12 +75,12 @@ def family(value: object) -> str:
     return "sequence" if isinstance(value, list | tuple) else "other"
 
 
-def restyle(case: Case, style: str) -> Case:
+def restyle(case: Case, style: Style) -> Case:
     """The arguments as arrays, tensors or lists. Single numbers stay as they are."""
     return tuple(_restyled(argument, style) for argument in case) if style else case
 
 
-def _restyled(argument: Any, style: str) -> Any:
+def _restyled(argument: Any, style: Style) -> object:
     if np.ndim(argument) == 0 or (style == "tensor" and is_tensor(argument)):
         return argument
     if style == "list":
@@ -91,21 +98,23 @@ def _restyled(argument: Any, style: str) -> Any:
 class Adapter(NamedTuple):
     """Lets a lesson call a right answer just as it calls the course's version."""
 
-    style: str  # that the answer needs its arguments in
+    style: Style  # that the answer needs its arguments in
     family: str  # of what the course's version returns; "" if the answer returns the same
     dtype: str
     is_one_number: bool
     takes_tensors: bool
 
     def around(self, answer: AnyFunction) -> AnyFunction:
+        """The answer, with its arguments and its result converted where they need to be."""
         if not (self.style or self.family or self.takes_tensors):
             return answer
 
         @wraps(answer)
-        def adapted(*case: Any, **options: Any) -> Any:
+        def adapted(*case: object, **options: object) -> object:
             device = next((argument.device for argument in case if is_tensor(argument)), None)
             if device is None or device.type == "cpu":
-                return self._converted(answer(*restyle(case, self.style), **options))
+                result = answer(*restyle(case, self.style), **options)
+                return self._converted(result)
             try:
                 with device:  # so that the answer's own torch.arange and the like are made there too
                     result = answer(*restyle(case, self.style), **options)
@@ -117,18 +126,25 @@ class Adapter(NamedTuple):
 
         return adapted
 
-    def _converted(self, result: Any) -> Any:
+    def _converted(self, result: object) -> object:
         if not self.family:
             return result
         if self.family == "tensor" and is_tensor(result):  # it keeps its gradient
             result = result.to(getattr(sys.modules["torch"], self.dtype))
             return result.reshape(()) if self.is_one_number else result
-        values = np.asarray(as_numbers(list(result) if hasattr(result, "__next__") else result))
-        values = values.reshape(()) if self.is_one_number else values
+
+        if isinstance(result, Iterator):
+            result = list(result)
+        values = np.asarray(as_numbers(result))
+        if self.is_one_number:
+            values = values.reshape(())
         if self.dtype.startswith("float") or (values % 1 == 0).all():
             values = values.astype(self.dtype)
+
         if self.family == "tensor":
             import torch
 
             return torch.as_tensor(values)
-        return {"array": values, "number": values[()]}.get(self.family, values.tolist())
+        if self.family == "array":
+            return values
+        return values[()] if self.family == "number" else values.tolist()

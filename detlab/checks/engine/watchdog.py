@@ -20,11 +20,13 @@ class Watchdog:
     """`with` it, a call that takes too long is interrupted, and a call of a forbidden function is noted."""
 
     def __init__(self, exercise: str = "", forbidden: Collection[str] = ()) -> None:
-        self.exercise, self.forbidden = exercise, frozenset(forbidden)
+        self.exercise = exercise
+        self.forbidden = frozenset(forbidden)
         self.shortcut = ""  # what did the exercise for the student
         self.is_paused = False
         self._thread = ctypes.c_ulong(threading.get_ident())
-        self._done, self._lock = threading.Event(), threading.Lock()
+        self._done = threading.Event()
+        self._lock = threading.Lock()
 
     def __enter__(self) -> "Watchdog":
         self._restart_clock()
@@ -38,7 +40,7 @@ class Watchdog:
         self.stop()
 
     def stop(self) -> None:
-        """May be called twice, since an interruption can strike the first call."""
+        """End the watch. It may be called twice, since an interruption can strike the first call."""
         with self._lock:
             self._done.set()
         if self in _current:
@@ -53,7 +55,8 @@ class Watchdog:
         while not self._done.wait(0.05):
             processor, clock = self._started
             # Both must have run out: a busy or sleeping laptop stops the one, and torch's threads race the other.
-            if min(time.process_time() - processor, time.monotonic() - clock) > SECONDS_PER_CALL:
+            seconds = min(time.process_time() - processor, time.monotonic() - clock)
+            if seconds > SECONDS_PER_CALL:
                 with self._lock:
                     if not self._done.is_set():
                         ctypes.pythonapi.PyThreadState_SetAsyncExc(self._thread, ctypes.py_object(TooSlow))
@@ -69,11 +72,13 @@ class Watchdog:
                 library, _, operator = str(frame.f_locals.get("self")).partition(".")
                 self._note(library, operator.partition(".")[0])
         elif event == "c_call" and self.forbidden:
-            self._note(getattr(builtin, "__module__", None) or "", getattr(builtin, "__name__", ""))
+            module = getattr(builtin, "__module__", None) or ""
+            self._note(module, getattr(builtin, "__name__", ""))
 
     def _note(self, module: str, name: str) -> None:
         if name in self.forbidden and module.startswith(_LIBRARIES) and not self.is_paused:
-            self.shortcut = self.shortcut or f"{module.partition('.')[0]}'s {name}"
+            library = module.partition(".")[0]
+            self.shortcut = self.shortcut or f"{library}'s {name}"
 
 
 def current_watchdog() -> Watchdog | None:
