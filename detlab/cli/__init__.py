@@ -12,6 +12,7 @@ COMMANDS = [start, detect, eval, fetch, site, grade, gradebook, build, refresh]
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command, and give its exit status. A user's mistake gets one line, and no traceback."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
@@ -29,7 +30,8 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="detlab", description="Detection Lab: an object-detection course.")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for command in COMMANDS:
-        own = commands.add_parser(command.__name__.rpartition(".")[2], help=command.HELP)
+        name = command.__name__.removeprefix(f"{__name__}.")
+        own = commands.add_parser(name, help=command.HELP)
         command.add_arguments(own)
         own.set_defaults(run=command.run)
     return parser

@@ -9,6 +9,7 @@ HELP = "run a detector, and write image,label,score,x1,y1,x2,y2"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """The photos, the detector, and where the results go."""
     parser.add_argument(
         "photos", nargs="+", type=Path, metavar="PHOTO", help="a photo, or a folder with its subfolders"
     )
@@ -22,6 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
+    """Detect in all photos. The status is 1 if a photo was left out, or its picture was not saved."""
     from detlab.cli.detect_files import PictureWriter, check_outputs
     from detlab.core.files import write_new
     from detlab.labels.formats.csv_file import csv_text
@@ -37,8 +39,12 @@ def run(options: argparse.Namespace) -> int:
         detector.display_threshold = options.threshold
     pictures = PictureWriter(options.pictures, detector) if options.pictures else None
     found = detect_all(detector, detector.name, detector.classes, photos, pictures)
+
+    table = csv_text(found)
     if options.out:
-        write_new(options.out, csv_text(found).encode())
+        write_new(options.out, table.encode())
     else:
-        sys.stdout.write(csv_text(found))
-    return int(len(found.images) < len(photos) or bool(pictures and pictures.failed))
+        sys.stdout.write(table)
+    lacks_photos = len(found.images) < len(photos)
+    lacks_pictures = pictures is not None and pictures.failed
+    return 1 if lacks_photos or lacks_pictures else 0

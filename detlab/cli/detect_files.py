@@ -35,7 +35,9 @@ class PictureWriter:
     """Saves each photo with its boxes. `failed` says whether one could not be written."""
 
     def __init__(self, folder: Path, detector: Detector) -> None:
-        self.folder, self.detector, self.failed = folder, detector, False
+        self.folder = folder
+        self.detector = detector
+        self.failed = False
 
     def __call__(self, name: str, photo: Image.Image, detections: Detections) -> None:
         try:
@@ -50,7 +52,8 @@ class PictureWriter:
         from detlab.drawing import draw_boxes, draw_photo, name_detections
 
         photo, factors = shrunk(photo, PICTURE_SIDE / max(photo.size), reducing_gap=2)
-        detections = detections | {"boxes": detections["boxes"] / torch.from_numpy(factors)}
+        shrunk_boxes = detections["boxes"] / torch.from_numpy(factors)  # (N, 4)
+        detections = detections | {"boxes": shrunk_boxes}
         threshold = self.detector.display_threshold
         figure = Figure(figsize=(10, 10))
         ax = figure.subplots()
@@ -67,11 +70,12 @@ def _picture_path(folder: Path, name: str) -> Path:
 
 
 def _check_free(option: str, folder: Path, files: list[Path]) -> None:
-    if taken := next(filter(os.path.lexists, files), None):
-        raise CourseError(
-            f"{taken} exists, and is never overwritten. Give {option} another name, or delete it."
-        )
-    nearest = next(place for place in [folder, *folder.absolute().parents] if os.path.lexists(place))
+    for file in files:
+        if os.path.lexists(file):
+            advice = f"Give {option} another name, or delete it."
+            raise CourseError(f"{file} exists, and is never overwritten. {advice}")
+    upward = [folder, *folder.absolute().parents]
+    nearest = next(place for place in upward if os.path.lexists(place))
     try:
         TemporaryFile(dir=nearest).close()
     except OSError as error:

@@ -11,6 +11,7 @@ HELP = "score detections against the truth, and say why AP is lost"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """The two sides, the protocol, and what to tell where the files leave it open."""
     parser.add_argument("truth", type=Path, metavar="TRUTH", help="a label file or folder")
     parser.add_argument("detections", type=Path, metavar="DETECTIONS", help="in the same or another format")
     parser.add_argument("--protocol", default="coco", type=str.lower, choices=["coco", "voc", "voc07"])
@@ -40,6 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
+    """Print the report or its summary, and write the page if one is asked for."""
     from detlab.evaluation import evaluate
     from detlab.evaluation.sides import Options
 

@@ -10,6 +10,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
+    """Fetch them all. The status is 1 if one is still missing."""
     from detlab.teach.fetch import fetch_all
 
-    return int(not fetch_all())
+    return 0 if fetch_all() else 1

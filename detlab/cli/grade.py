@@ -10,6 +10,7 @@ HELP = "mark a folder or zip of notebooks"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """The submissions, their lesson, the limits of marking, and a gradebook to fill."""
     parser.add_argument(
         "folder", type=Path, metavar="FOLDER", help="as Canvas, Moodle or Colab gives it; or a zip"
     )
@@ -29,6 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
+    """Mark all submissions, and write the grades and the feedback."""
     require_teach_extra("cloudpickle", "psutil")
     from detlab.grading.batch import grade
 

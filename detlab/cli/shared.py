@@ -14,6 +14,7 @@ def add_column_options(parser: argparse.ArgumentParser) -> None:
 
 
 def require_teach_extra(*modules: str) -> None:
+    """Say how to install the instructor's extra, if one of its modules is missing."""
     if not all(map(find_spec, modules)):
         raise CourseError(
             'This needs the instructor\'s extra. Install the course again with it: pip install ".[teach]"'

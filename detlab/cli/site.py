@@ -9,10 +9,12 @@ HELP = "build a searchable site and slides, which work offline"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Where the site goes."""
     parser.add_argument("--out", type=Path, default="site", metavar="DIR", help="default: site")
 
 
 def run(options: argparse.Namespace) -> None:
+    """Build the site of the installed course."""
     require_teach_extra("myst_nb", "furo", "latex2mathml")
     from detlab.core.paths import COURSE
     from detlab.teach.site import build_site

@@ -15,16 +15,19 @@ _COLAB = "https://colab.research.google.com"
 
 
 def github_remote(course: Path) -> str | None:
-    """OWNER/NAME. Nothing else of the remote's address is kept: it may hold a token."""
-    remote = re.search(
-        r"[@/]github\.com[:/]([\w.-]+/[\w.-]+?)(\.git)?/?$", _git(course, "remote", "get-url", "origin")
-    )
+    """The OWNER/NAME of `origin`. Nothing else of its address is kept: it may hold a token."""
+    address = _git(course, "remote", "get-url", "origin")
+    remote = re.search(r"[@/]github\.com[:/]([\w.-]+/[\w.-]+?)(\.git)?/?$", address)
     return remote[1] if remote else None
 
 
 def has_address(course: Path) -> bool:
-    cells = (cell for path in find_solutions(course) for cell in read_notebook(path).cells)
-    return any(not line[0].endswith('""') for cell in cells for line in _SOURCE.finditer(cell.source))
+    """Whether any lesson names a source to install from."""
+    for path in find_solutions(course):
+        for cell in read_notebook(path).cells:
+            if any(not line[0].endswith('""') for line in _SOURCE.finditer(cell.source)):
+                return True
+    return False
 
 
 def write_address(course: Path, repository: str | None, wheel: str | None) -> None:
@@ -35,11 +38,7 @@ def write_address(course: Path, repository: str | None, wheel: str | None) -> No
         raise CourseError(
             f"--wheel takes a web address that ends in .whl, with no password or query, not {wheel!r}."
         )
-    ref = (
-        _git(course, "tag", "--list", f"v{__version__}") or _git(course, "branch", "--show-current") or "main"
-    )
-    if not re.fullmatch(r"[\w./-]+", ref, re.ASCII):
-        raise CourseError(f"The branch name {ref!r} cannot go into an install line. Rename it.")
+    ref = _tag_or_branch(course)
     source = wheel or f"git+https://github.com/{repository}@{ref}"
     for path in find_solutions(course):
         notebook = read_notebook(path)
@@ -54,7 +53,16 @@ def write_address(course: Path, repository: str | None, wheel: str | None) -> No
     print(f"The lessons now install from {source}.")
 
 
+def _tag_or_branch(course: Path) -> str:
+    tag = _git(course, "tag", "--list", f"v{__version__}")
+    ref = tag or _git(course, "branch", "--show-current") or "main"
+    if not re.fullmatch(r"[\w./-]+", ref, re.ASCII):
+        raise CourseError(f"The branch name {ref!r} cannot go into an install line. Rename it.")
+    return ref
+
+
 def _git(course: Path, *arguments: str) -> str:
     if not (course / ".git").exists():
         return ""
-    return subprocess.run(["git", *arguments], cwd=course, capture_output=True, text=True).stdout.strip()
+    finished = subprocess.run(["git", *arguments], cwd=course, capture_output=True, text=True)
+    return finished.stdout.strip()

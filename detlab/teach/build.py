@@ -10,8 +10,10 @@ from detlab.teach.student_copy import is_untouched, student_copy
 
 
 def build(course: Path) -> None:
+    """Write what is out of date, unless someone has worked in one of those copies."""
     changes = _changes(course)
-    if edited := [path.name for path in changes if path.exists() and not is_untouched(read_notebook(path))]:
+    edited = [path.name for path in changes if path.exists() and not is_untouched(read_notebook(path))]
+    if edited:
         raise CourseError(
             f"Nothing was built, so as not to overwrite someone's work in {NOTEBOOKS}/: {', '.join(edited)}. "
             "Move that elsewhere, and build again."
@@ -19,9 +21,10 @@ def build(course: Path) -> None:
     for path, content in changes.items():
         if content is None:
             path.unlink()
+            print(f"Removed {NOTEBOOKS}/{path.name}")
         else:
             write_whole(path, content)
-        print(f"{'Removed' if content is None else 'Wrote'} {NOTEBOOKS}/{path.name}")
+            print(f"Wrote {NOTEBOOKS}/{path.name}")
     for path, text in _outdated_pages(course).items():
         write_whole(path, text)
         print(f"Wrote the table of lessons in {path.name}")
@@ -29,17 +32,20 @@ def build(course: Path) -> None:
 
 
 def check(course: Path) -> None:
-    drift = [
-        f"{path.name} is {'extra' if content is None else 'changed' if path.exists() else 'missing'}"
-        for path, content in _changes(course).items()
-    ]
+    """Fail if `build` would write anything."""
+    drift = [_describe_change(path, content) for path, content in _changes(course).items()]
     if drift:
         raise CourseError(f"In {NOTEBOOKS}/, {', '.join(drift)}. Run `detlab build`.")
-    if pages := [path.name for path in _outdated_pages(course)]:
-        raise CourseError(
-            f"The table of lessons in {' and '.join(pages)} is out of date. Run `detlab build`."
-        )
+    pages = " and ".join(path.name for path in _outdated_pages(course))
+    if pages:
+        raise CourseError(f"The table of lessons in {pages} is out of date. Run `detlab build`.")
     print(f"{NOTEBOOKS}/ is up to date.")
+
+
+def _describe_change(path: Path, content: bytes | None) -> str:
+    if content is None:
+        return f"{path.name} is extra"
+    return f"{path.name} is changed" if path.exists() else f"{path.name} is missing"
 
 
 def _outdated_pages(course: Path) -> dict[Path, bytes]:

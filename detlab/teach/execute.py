@@ -10,7 +10,7 @@ from nbformat import NotebookNode
 
 from detlab.core.downloads import DOWNLOADS
 from detlab.core.errors import CourseError
-from detlab.teach.lessons import code_cells, name_cell, read_notebook
+from detlab.teach.lessons import clear_outputs, code_cells, name_cell, read_notebook
 
 
 def kernel_environment(downloads: Collection[str]) -> dict[str, str]:
@@ -30,9 +30,9 @@ def run_all(path: Path, downloads: Collection[str], last_cell: NotebookNode | No
         raise CourseError('nbclient is missing. In the course\'s folder: pip install -e ".[dev]"') from error
 
     notebook = read_notebook(path)
-    notebook.cells += [last_cell] if last_cell else []
-    for cell in code_cells(notebook):
-        cell.outputs, cell.execution_count = [], None
+    if last_cell:
+        notebook.cells.append(last_cell)
+    clear_outputs(notebook)
     client = NotebookClient(
         notebook,
         extra_arguments=["--IPKernelApp.extra_extensions=detlab.teach.alt_text"],
@@ -46,7 +46,8 @@ def run_all(path: Path, downloads: Collection[str], last_cell: NotebookNode | No
         with TemporaryDirectory() as folder:
             return client.execute(cwd=folder, env=kernel_environment(downloads))
     except CellExecutionError as error:
-        cell = [cell for cell in code_cells(notebook) if cell.execution_count][-1]
-        raise CourseError(f"{name_cell(path, notebook, cell)}: {error.ename}: {error.evalue}") from error
+        started = [cell for cell in code_cells(notebook) if cell.execution_count]
+        place = name_cell(path, notebook, started[-1])
+        raise CourseError(f"{place}: {error.ename}: {error.evalue}") from error
     except DeadKernelError as error:
         raise CourseError(f"The kernel died while running {path.name}.") from error

@@ -3,24 +3,33 @@
 from detlab.core.downloads import fetch
 from detlab.core.errors import DownloadError
 from detlab.core.paths import COURSE
-from detlab.teach.lessons import find_solutions, read_notebook
+from detlab.teach.lessons import downloads_of, find_solutions, read_notebook
 
 
 def fetch_all() -> bool:
-    """Whether all are present now."""
-    users: dict[str, list[str]] = {}
-    for path in find_solutions(COURSE):
-        for name in read_notebook(path).metadata.get("detlab", {}).get("downloads", []):
-            users.setdefault(name, []).append(path.name[:2])
-    missing = 0
+    """Fetch each download and print its state. Gives whether all are present now."""
+    users = _lessons_by_download()
+    present = 0
     for name, lessons in users.items():
         try:
-            state, detail = "present", str(fetch(name))
+            detail = str(fetch(name))
+            state = "present"
+            present += 1
         except DownloadError as error:
-            state, detail, missing = "MISSING", str(error), missing + 1
+            detail = str(error)
+            state = "MISSING"
         print(f"{state}  {name:<14} lessons {', '.join(lessons):<7} {detail}", flush=True)
-    print(
-        f"{len(users) - missing} of {len(users)} are present."
-        + " The lessons will use stand-ins for the rest." * bool(missing)
-    )
-    return not missing
+
+    summary = f"{present} of {len(users)} are present."
+    if present < len(users):
+        summary += " The lessons will use stand-ins for the rest."
+    print(summary)
+    return present == len(users)
+
+
+def _lessons_by_download() -> dict[str, list[str]]:
+    users: dict[str, list[str]] = {}
+    for path in find_solutions(COURSE):
+        for name in downloads_of(read_notebook(path)):
+            users.setdefault(name, []).append(path.name[:2])
+    return users

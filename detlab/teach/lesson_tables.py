@@ -23,12 +23,13 @@ class Lesson(msgspec.Struct):
 
 
 def lesson_of(path: Path) -> Lesson:
+    """What the notebook at that path says of itself."""
+    entry = read_notebook(path).metadata.get("detlab", {}).get("lesson")
     try:
-        return msgspec.convert(read_notebook(path).metadata.get("detlab", {}).get("lesson"), Lesson)
+        return msgspec.convert(entry, Lesson)
     except msgspec.ValidationError as error:
-        raise CourseError(
-            f"{path.name}: the metadata `detlab.lesson` is missing or wrong: {error}."
-        ) from None
+        message = f"{path.name}: the metadata `detlab.lesson` is missing or wrong: {error}."
+        raise CourseError(message) from None
 
 
 def _readme_row(path: Path, lesson: Lesson) -> list[object]:
@@ -51,9 +52,17 @@ def pages_with_tables(course: Path) -> dict[Path, bytes]:
     """What each page should hold. A folder of private assignments has no such page."""
     pages = {}
     for name, header, make_row in _TABLES:
-        text = (course / name).read_text(encoding="utf-8") if (course / name).is_file() else ""
-        if rows := re.search(rf"^{re.escape(header)}\n.*\n((?:\|.*\n)*)", text, re.MULTILINE):
-            cells = (make_row(path, lesson_of(path)) for path in find_solutions(course))
-            table = "".join(f"| {' | '.join(map(str, row))} |\n" for row in cells)
-            pages[course / name] = (text[: rows.start(1)] + table + text[rows.end(1) :]).encode()
+        page = course / name
+        text = page.read_text(encoding="utf-8") if page.is_file() else ""
+        old_rows = re.search(rf"^{re.escape(header)}\n.*\n((?:\|.*\n)*)", text, re.MULTILINE)
+        if old_rows is None:
+            continue
+        rows = [make_row(path, lesson_of(path)) for path in find_solutions(course)]
+        new_rows = "".join(map(_markdown_row, rows))
+        start, end = old_rows.span(1)
+        pages[page] = (text[:start] + new_rows + text[end:]).encode()
     return pages
+
+
+def _markdown_row(cells: list[object]) -> str:
+    return "| " + " | ".join(map(str, cells)) + " |\n"

@@ -12,6 +12,7 @@ SOLUTIONS, NOTEBOOKS = "solutions", "notebooks"
 
 
 def notebooks_in(folder: Path) -> list[Path]:
+    """The folder's notebooks in order, without hidden ones."""
     return sorted(folder.glob("[!.]*.ipynb"))
 
 
@@ -25,14 +26,14 @@ def find_solutions(course: Path, lessons: Sequence[str] = ()) -> list[Path]:
         name = Path(lesson).stem.zfill(2)
         matches = {path for path in solutions if name in (path.stem, path.stem.split("_")[0])}
         if not matches:
-            raise CourseError(
-                f"There is no lesson {lesson}. Lessons: {', '.join(p.stem for p in solutions)}."
-            )
+            known = ", ".join(path.stem for path in solutions)
+            raise CourseError(f"There is no lesson {lesson}. Lessons: {known}.")
         chosen |= matches
     return sorted(chosen) or solutions
 
 
 def read_notebook(path: Path) -> NotebookNode:
+    """The notebook in format 4, or an error that names the file."""
     try:
         return nbformat.read(path, as_version=4)
     except (ValueError, AttributeError, nbformat.ValidationError) as error:
@@ -40,24 +41,41 @@ def read_notebook(path: Path) -> NotebookNode:
 
 
 def notebook_bytes(notebook: NotebookNode) -> bytes:
+    """The notebook as Jupyter would save it."""
     return (nbformat.writes(notebook) + "\n").encode()
 
 
 def code_cells(notebook: NotebookNode) -> list[NotebookNode]:
+    """The cells that run, in order."""
     return [cell for cell in notebook.cells if cell.cell_type == "code"]
 
 
 def has_tag(cell: NotebookNode, tag: str) -> bool:
+    """Whether the cell has that tag in its metadata."""
     return tag in cell.metadata.get("tags", [])
 
 
 def is_answer(cell: NotebookNode) -> bool:
+    """Whether nbgrader's metadata marks it as a cell for the student to fill."""
     return bool(cell.metadata.get("nbgrader", {}).get("solution"))
 
 
 def name_cell(path: Path, notebook: NotebookNode, cell: NotebookNode) -> str:
+    """Where a cell is, for an error message."""
     label = cell.metadata.get("nbgrader", {}).get("grade_id") or cell.get("id")
     return f"{path.name}, cell {notebook.cells.index(cell) + 1} ({label})"
+
+
+def downloads_of(notebook: NotebookNode) -> list[str]:
+    """The names of the downloads that a lesson can use."""
+    return notebook.metadata.get("detlab", {}).get("downloads", [])
+
+
+def clear_outputs(notebook: NotebookNode) -> None:
+    """Make it look as if it had never run."""
+    for cell in code_cells(notebook):
+        cell.outputs = []
+        cell.execution_count = None
 
 
 def forget_session(notebook: NotebookNode) -> None:

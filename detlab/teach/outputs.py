@@ -5,7 +5,6 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from nbformat import NotebookNode
 
@@ -15,16 +14,19 @@ _PROGRESS = re.compile(r"\[\d[\d:]+(<[\d:?]+)?, [^\]]*(/s|s/)")
 
 
 def is_progress_bar(output: NotebookNode) -> bool:
+    """Whether it is one of tqdm's widgets, whose text differs on every run."""
     data = output.get("data", {})
     return WIDGET_VIEW in data and bool(_PROGRESS.search(data.get("text/plain", "")))
 
 
 def storable(outputs: list[NotebookNode], pictures: bool = True) -> list[NotebookNode]:
+    """The outputs without progress bars and widget views, and with a stream's pieces joined."""
     kept: list[NotebookNode] = []
     for output in outputs:
         if is_progress_bar(output):
             continue
-        if output.output_type == "stream" and kept and kept[-1].get("name") == output.name:
+        continues_stream = output.output_type == "stream" and kept and kept[-1].get("name") == output.name
+        if continues_stream:
             kept[-1].text += output.text
             continue
         for kind in list(output.get("data", {})):
@@ -36,19 +38,24 @@ def storable(outputs: list[NotebookNode], pictures: bool = True) -> list[Noteboo
     return kept
 
 
-def machine_path(content: Any) -> str | None:
+def machine_path(content: object) -> str | None:
     """The first path, anywhere in a notebook or a part of one, that belongs to somebody's machine."""
     here = [Path.cwd(), Path.home(), Path(sys.prefix), Path(tempfile.gettempdir())]
     roots = [re.escape(str(folder)) for folder in here if folder != folder.parent]
     anywhere = ["/home", "/Users", "/usr", "/opt", r"[A-Z]:\\Users"]
     # The look-behind keeps out web addresses and base64.
     pattern = re.compile(rf"(?<![\w/+.])({'|'.join(roots + anywhere)})[/\\]\S*")
-    return next((match[0] for match in map(pattern.search, _strings(content)) if match), None)
+    for text in _strings(content):
+        if match := pattern.search(text):
+            return match[0]
+    return None
 
 
-def _strings(content: Any) -> Iterator[str]:
+def _strings(content: object) -> Iterator[str]:
     if isinstance(content, str):
         yield content
-    elif isinstance(content, dict | list):
-        for part in content.values() if isinstance(content, dict) else content:
+    elif isinstance(content, dict):
+        yield from _strings(list(content.values()))
+    elif isinstance(content, list):
+        for part in content:
             yield from _strings(part)

@@ -12,6 +12,7 @@ from detlab.teach.build import build
 from detlab.teach.execute import run_all
 from detlab.teach.lessons import (
     code_cells,
+    downloads_of,
     find_solutions,
     forget_session,
     has_tag,
@@ -23,25 +24,34 @@ from detlab.teach.outputs import machine_path, storable
 
 
 def refresh(course: Path, lessons: Sequence[str] = (), require: Sequence[str] = ()) -> None:
+    """Run these lessons, or all, and then build. It fails at once if a download in `require` cannot be had."""
     solutions = find_solutions(course, lessons)
     for name in _known(require):
         fetch(name)
     for solution in solutions:
-        wanted = _known(read_notebook(solution).metadata.get("detlab", {}).get("downloads", []))
-        available = [name for name in wanted if is_available(name)]
-        absent = ", ".join(name for name in wanted if name not in available)
-        print(f"Running {solution.name}" + (f" without {absent}" if absent else ""), flush=True)
-        notebook = run_all(solution, available)
-        if wanted:
-            notebook.metadata.detlab.stored_with = available
-        _store(solution, notebook, pictures=all(DOWNLOADS[name].may_repost for name in available))
+        _refresh_lesson(solution)
     build(course)
 
 
-def _store(path: Path, notebook: NotebookNode, pictures: bool) -> None:
+def _refresh_lesson(solution: Path) -> None:
+    wanted = _known(downloads_of(read_notebook(solution)))
+    available = [name for name in wanted if is_available(name)]
+    absent = [name for name in wanted if name not in available]
+    without = f" without {', '.join(absent)}" if absent else ""
+    print(f"Running {solution.name}{without}", flush=True)
+
+    notebook = run_all(solution, available)
+    if wanted:
+        notebook.metadata.detlab.stored_with = available
+    may_repost = all(DOWNLOADS[name].may_repost for name in available)
+    _store(solution, notebook, may_repost)
+
+
+def _store(path: Path, notebook: NotebookNode, may_repost: bool) -> None:
     forget_session(notebook)
     for cell in code_cells(notebook):
-        cell.outputs = storable(cell.outputs, pictures or not has_tag(cell, "restricted-photo"))
+        keeps_pictures = may_repost or not has_tag(cell, "restricted-photo")
+        cell.outputs = storable(cell.outputs, keeps_pictures)
         # Blanking the path would hide a warning that every student sees, and no later run would match.
         if found := machine_path(cell.outputs):
             raise CourseError(f"{name_cell(path, notebook, cell)} prints a path of this machine: {found}")
@@ -49,6 +59,7 @@ def _store(path: Path, notebook: NotebookNode, pictures: bool) -> None:
 
 
 def _known(names: Sequence[str]) -> list[str]:
-    if unknown := [name for name in names if name not in DOWNLOADS]:
+    unknown = [name for name in names if name not in DOWNLOADS]
+    if unknown:
         raise CourseError(f"There is no download {', '.join(unknown)}. Downloads: {', '.join(DOWNLOADS)}.")
     return list(names)

@@ -28,7 +28,8 @@ def copy_course(folder: Path) -> None:
             raise CourseError(f"There are no lessons in {COURSE / part}. Install the course again.")
         done: defaultdict[str, list[str]] = defaultdict(list)
         for lesson in lessons:
-            done[_update(folder / part / lesson.name, lesson)].append(lesson.stem)
+            verb = _update(folder / part / lesson.name, lesson)
+            done[verb].append(lesson.stem)
         for verb, names in done.items():
             print(f"{verb} {folder / part}: {', '.join(names)}", flush=True)
         needs_advice |= _OUTDATED in done or _DAMAGED in done
@@ -37,33 +38,45 @@ def copy_course(folder: Path) -> None:
 
 
 def _update(path: Path, lesson: Path) -> str:
-    """Says what it did."""
+    """Brings one copy up to date if that loses nothing, and says what it did."""
     newest = stamp(read_notebook(lesson))
-    if path.exists() and not path.stat().st_size:
-        # A failed save empties the file. Jupyter's checkpoint is then all that is left, until the next save.
-        checkpoint = path.parent / ".ipynb_checkpoints" / f"{path.stem}-checkpoint.ipynb"
-        saved = parse_notebook(checkpoint.read_bytes()) if checkpoint.is_file() else None
-        if saved and digest(saved) != origin(saved, lesson):
-            write_whole(path, checkpoint.read_bytes())
-            return "Restored an empty file from Jupyter's checkpoint in"
-    if not path.exists() or not path.stat().st_size:
+    is_empty = path.exists() and path.stat().st_size == 0
+    if is_empty and _restore(path, lesson):
+        return "Restored an empty file from Jupyter's checkpoint in"
+    if is_empty or not path.exists():
         write_whole(path, notebook_bytes(newest))
         return "Copied to"
 
     content = path.read_bytes()
-    if (copy := parse_notebook(content)) is None:
+    copy = parse_notebook(content)
+    if copy is None:
         return _DAMAGED
     if digest(copy) == digest(newest):
         return "Up to date in"
-    if digest(copy) != origin(copy, lesson):
-        return "Kept yours in" if origin(copy, lesson) == digest(newest) else _OUTDATED
+    began_as = origin(copy, lesson)
+    if digest(copy) != began_as:
+        return "Kept yours in" if began_as == digest(newest) else _OUTDATED
     # Its text is all ours, but its outputs may have taken the student an hour.
     write_whole(path.parent / REPLACED / f"{path.stem}-{uuid4().hex[:8]}.ipynb", content)
     write_whole(path, notebook_bytes(newest))
     return "Updated in"
 
 
+def _restore(path: Path, lesson: Path) -> bool:
+    """Puts Jupyter's checkpoint back, if it holds work. After a failed save has emptied a file, it is all there is."""
+    checkpoint = path.parent / ".ipynb_checkpoints" / f"{path.stem}-checkpoint.ipynb"
+    if not checkpoint.is_file():
+        return False
+    content = checkpoint.read_bytes()
+    saved = parse_notebook(content)
+    if not saved or digest(saved) == origin(saved, lesson):
+        return False
+    write_whole(path, content)
+    return True
+
+
 def open_lab(folder: Path) -> int:
+    """Run JupyterLab on the folder until it is shut down, and give its exit status."""
     if find_spec("jupyterlab") is None:
         raise CourseError(
             f"The lessons are in {folder}, but JupyterLab is not installed. "

@@ -6,7 +6,7 @@ from pathlib import Path
 from nbformat import NotebookNode
 
 from detlab.core.errors import CourseError
-from detlab.teach.lessons import code_cells, forget_session, is_answer, name_cell, read_notebook
+from detlab.teach.lessons import clear_outputs, forget_session, is_answer, name_cell, read_notebook
 from detlab.teach.versions import digest, stamp
 
 BEGIN, END = "### BEGIN SOLUTION", "### END SOLUTION"
@@ -19,6 +19,7 @@ _STARTER = re.compile(r"(\s*)# starter:(?: |$)(.*)")
 
 
 def student_copy(solution: Path) -> NotebookNode:
+    """What goes into notebooks/: no answers, no hidden tests and no outputs."""
     notebook = read_notebook(solution)
     for cell in notebook.cells:
         try:
@@ -29,8 +30,7 @@ def student_copy(solution: Path) -> NotebookNode:
                 raise ValueError("it has a solution marker, but no nbgrader `solution: true`")
         except ValueError as error:
             raise CourseError(f"{name_cell(solution, notebook, cell)}: {error}.") from error
-    for cell in code_cells(notebook):
-        cell.outputs, cell.execution_count = [], None
+    clear_outputs(notebook)
     forget_session(notebook)
     notebook.metadata.setdefault("detlab", NotebookNode()).pop("stored_with", None)
     return stamp(notebook)
@@ -42,6 +42,7 @@ def is_untouched(copy: NotebookNode) -> bool:
 
 
 def without_answers(source: str) -> str:
+    """An answer cell with each solution replaced. Raises ValueError for a missing or wrong marker."""
     if not _MARKER.search(source):
         raise ValueError(f"this answer cell has no {BEGIN}")
     kept: list[str] = []
@@ -50,16 +51,28 @@ def without_answers(source: str) -> str:
         if line.strip() == BEGIN and region is None:
             region = [line]
         elif line.strip() == END and region is not None:
-            starter = [match[1] + match[2] for match in map(_STARTER.fullmatch, region) if match]
-            kept += [code.rstrip() for code in starter] or [region[0].rstrip().replace(BEGIN, STUB)]
+            kept += _replacement(region)
             region = None
         elif _MARKER.search(line):
             raise ValueError(f"`{line.strip()}` is unbalanced or mistyped")
+        elif region is None:
+            kept.append(line)
         else:
-            (kept if region is None else region).append(line)
+            region.append(line)
     if region is not None:
         raise ValueError(f"{BEGIN} has no {END}")
     return "\n".join(kept)
+
+
+def _replacement(region: list[str]) -> list[str]:
+    """The starter lines of a solution or, without any, a stub at the indent of its first line."""
+    starter = []
+    for line in region:
+        if match := _STARTER.fullmatch(line):
+            indent, code = match.groups()
+            starter.append((indent + code).rstrip())
+    stub = region[0].rstrip().replace(BEGIN, STUB)
+    return starter or [stub]
 
 
 def without_hidden_tests(source: str) -> str:
@@ -69,7 +82,8 @@ def without_hidden_tests(source: str) -> str:
     kept: list[str] = []
     hidden = False
     for line in source.split("\n"):
-        if line.strip() == (END_HIDDEN if hidden else BEGIN_HIDDEN):
+        next_marker = END_HIDDEN if hidden else BEGIN_HIDDEN
+        if line.strip() == next_marker:
             hidden = not hidden
         elif _HIDDEN_MARKER.search(line):
             raise ValueError(f"`{line.strip()}` is unbalanced or mistyped")

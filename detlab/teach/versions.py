@@ -39,7 +39,7 @@ _FIRST_RELEASE = {
 
 
 def digest(notebook: NotebookNode) -> str:
-    """Of the cells' text alone. Running changes outputs and metadata, and Shift+Enter adds an empty cell."""
+    """A hash of the cells' text alone. Running changes outputs and metadata, and Shift+Enter adds an empty cell."""
     sources = [cell.source for cell in notebook.cells if cell.source.strip()]
     return hashlib.sha256(json.dumps(sources).encode()).hexdigest()[:16]
 
@@ -62,10 +62,12 @@ def is_unchanged(copy: NotebookNode, lesson: Path) -> bool:
 
 
 def parse_notebook(content: bytes) -> NotebookNode | None:
-    """None for a damaged one."""
+    """The notebook in these bytes, or None for a damaged one."""
     try:
         notebook = nbformat.v4.to_notebook(json.loads(content))
-        digest(notebook), origin(notebook, Path())
+        # These fail now, and not in a caller, if the cells or the metadata have another shape.
+        digest(notebook)
+        origin(notebook, Path())
     except (ValueError, TypeError, AttributeError, LookupError, RecursionError):
         return None
     return notebook
