@@ -26,6 +26,8 @@ class _Role(msgspec.Struct):
 
 
 class Task(NamedTuple):
+    """One exercise of an assignment."""
+
     name: str
     variable: str  # that holds the answer
     points: float
@@ -33,40 +35,56 @@ class Task(NamedTuple):
 
 
 class Assignment(NamedTuple):
+    """A solution notebook's exercises, and where their checks come from."""
+
     path: Path
     tasks: list[Task]
     private: Callable[[str], Sequence[Exercise]] | None  # from a student's id to the checks
 
+    @property
+    def max_score(self) -> float:
+        """The points of all its exercises."""
+        return sum(task.points for task in self.tasks)
+
     def is_private(self, name: str, student_id: str) -> bool:
         """Whether its check is the instructor's, which students cannot run."""
-        return self.private is not None and any(
-            exercise.name == name for exercise in self.private(student_id)
-        )
+        return name in self._private_checks(student_id)
 
     def exercise(self, name: str, student_id: str) -> Exercise:
-        own = {exercise.name: exercise for exercise in self.private(student_id)} if self.private else {}
+        """The instructor's check of that name, or else the course's."""
+        private = self._private_checks(student_id)
         try:
-            return own.get(name) or find_exercise(name)
+            return private.get(name) or find_exercise(name)
         except ValueError:
-            raise CourseError(
-                f"The exercise {name!r} has no check in {self.path.with_suffix('.py')}."
-            ) from None
+            module = self.path.with_suffix(".py")
+            raise CourseError(f"The exercise {name!r} has no check in {module}.") from None
+
+    def _private_checks(self, student_id: str) -> dict[str, Exercise]:
+        if self.private is None:
+            return {}
+        return {exercise.name: exercise for exercise in self.private(student_id)}
 
 
 def load_assignment(lesson: str) -> Assignment:
+    """From a lesson's number or name, or from the path of a solution notebook."""
     path = Path(lesson).expanduser()
     path = path.absolute() if path.is_file() else find_solutions(COURSE, [lesson])[0]
-    notebook = read_notebook(path)
-    roles = _roles(path, notebook)
-    checks = {
-        role.grade_id: (cell, role.points or 0) for cell, role in zip(notebook.cells, roles) if role.grade
-    }
+    tasks = _tasks(path, read_notebook(path))
+    if not tasks:
+        raise CourseError(f"{path} has no answer cells.")
+    module = path.with_suffix(".py")
+    private = runpy.run_path(str(module))["exercises"] if module.is_file() else None
+    return Assignment(path, tasks, private)
+
+
+def _tasks(path: Path, notebook: NotebookNode) -> list[Task]:
+    cells = list(zip(notebook.cells, _roles(path, notebook)))
+    checks = {role.grade_id: (cell, role.points or 0) for cell, role in cells if role.grade}
     tasks = []
     heading = ""
-    for cell, role in zip(notebook.cells, roles):
+    for cell, role in cells:
         if cell.cell_type == "markdown":
-            headings = re.findall(r"^(?:#{2,6} +(.+)|\*\*(\d+)\.?\*\*)", cell.source, re.MULTILINE)
-            heading = next((title or f"Task {number}" for title, number in reversed(headings)), heading)
+            heading = _last_heading(cell.source) or heading
         if not role.solution:
             continue
         name = role.grade_id
@@ -74,11 +92,18 @@ def load_assignment(lesson: str) -> Assignment:
             raise CourseError(f"{path}: the answer {name!r} needs a graded cell with the id check-{name}.")
         check, points = checks[f"check-{name}"]
         call = re.search(r"helpers\.check\([^,]+,\s*(\w+)", check.source)
-        tasks.append(Task(name, call[1] if call else name, points, heading))
-    if not tasks:
-        raise CourseError(f"{path} has no answer cells.")
-    module = path.with_suffix(".py")
-    return Assignment(path, tasks, runpy.run_path(str(module))["exercises"] if module.is_file() else None)
+        variable = call[1] if call else name
+        tasks.append(Task(name, variable, points, heading))
+    return tasks
+
+
+def _last_heading(markdown: str) -> str:
+    """A bold number at the start of a line counts as one too."""
+    headings = re.findall(r"^(?:#{2,6} +(.+)|\*\*(\d+)\.?\*\*)", markdown, re.MULTILINE)
+    if not headings:
+        return ""
+    title, number = headings[-1]
+    return title or f"Task {number}"
 
 
 def _roles(path: Path, notebook: NotebookNode) -> list[_Role]:

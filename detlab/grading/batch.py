@@ -6,6 +6,7 @@ import secrets
 import shlex
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 
@@ -30,6 +31,17 @@ from detlab.teach.versions import is_unchanged, parse_notebook
 MAX_AT_ONCE = 4  # each may take 2 GB
 
 
+@dataclass(eq=False)
+class _File:
+    """A handed-in file, with all that goes into its row of the grades."""
+
+    submission: Submission
+    student: Student
+    marked: Marked
+    is_extra: bool = False  # it cannot change its student's grade
+    page: str = ""  # of its feedback, relative to the grades
+
+
 def grade(
     source: Path,
     lesson: str,
@@ -45,54 +57,31 @@ def grade(
     feedback = out.with_name(f"{out.stem}_feedback")
     for path in (out, feedback):
         if path.exists():
-            raise CourseError(
-                f"{path} exists, and may hold marks that you edited. Name another --out, or delete it."
-            )
-    assignment, submissions = load_assignment(lesson), find_submissions(source)
+            advice = "Name another --out, or delete it."
+            raise CourseError(f"{path} exists, and may hold marks that you edited. {advice}")
+
+    assignment = load_assignment(lesson)
+    submissions = find_submissions(source)
     if gradebook:  # it may have been saved among the submissions
         submissions = [each for each in submissions if (source / each.file).resolve() != gradebook.resolve()]
     lessons = [path.stem for path in [assignment.path, *notebooks_in(COURSE / SOLUTIONS)]]
     students = identify([submission.file for submission in submissions], lessons)
-    wanted = Wanted(assignment.path.stem, sum(task.points for task in assignment.tasks), column, new_column)
+    wanted = Wanted(assignment.path.stem, assignment.max_score, column, new_column)
     export = _checked_export(gradebook, wanted, students) if gradebook else None
-    seed = secrets.randbits(48) if seed is None else seed
-    private = [
-        (source if source.is_dir() else source.parent),
-        assignment.path.parent,
-        Path.cwd(),
-        Path.home(),
-        *([gradebook.parent] if gradebook else []),
-    ]
+
+    if seed is None:
+        seed = secrets.randbits(48)
+    private = _private_folders(source, assignment, gradebook)
     with TemporaryDirectory() as stage:
         marker = Marker(assignment, Sandbox(Path(stage), confined, seconds, private), seed)
         marker.require_sound_solution()
+        results = _mark_all(marker, submissions)
 
-        def mark(submission: Submission) -> Marked:
-            try:
-                return marker.mark(submission.read())
-            except CourseError as reason:
-                return Marked({}, [str(reason)])
-            except Exception as error:  # one file must never cost the others their marks
-                return Marked({}, [f"marking it failed with {type(error).__name__}"])
-
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_AT_ONCE)) as pool:
-            results = list(tqdm(pool.map(mark, submissions), "marking", len(submissions), unit="file"))
-
-    extra = _settle_several_files(assignment, submissions, students, results)
-    rows = []
-    for at, (submission, student, marked) in enumerate(zip(submissions, students, results)):
-        row = {"file": submission.file, "student": student.name} | _grades(assignment, marked)
-        if marker.is_personal:
-            row["student_id"] = marked.student_id
-        if at in extra:
-            row |= {"status": EXTRA, "feedback": ""}
-        else:
-            plain_name = re.sub(r"[^\w-]+", "_", student.name)[:50]
-            page = feedback / f"{at + 1:03}_{plain_name}.html"
-            write_whole(page, feedback_page(assignment, student.name, marked).encode(errors="replace"))
-            row["feedback"] = page.relative_to(out.parent).as_posix()
-        rows.append(row | {"gradebook_id": student.id})
-    table = pd.DataFrame(rows, dtype=object)
+    files = [_File(*parts) for parts in zip(submissions, students, results)]
+    _settle_several_files(assignment, files)
+    _doubt_shared_ids(files)
+    _write_feedback(assignment, files, feedback)
+    table = pd.DataFrame([_row(assignment, file, marker.is_personal) for file in files], dtype=object)
     # Excel needs the byte-order mark to show names in other scripts.
     write_whole(out, spreadsheet_text(table).encode("utf-8-sig", errors="replace"))
     doubtful = (table["status"] == NEEDS_REVIEW).sum()
@@ -107,6 +96,30 @@ def grade(
     return table
 
 
+def _private_folders(source: Path, assignment: Assignment, gradebook: Path | None) -> list[Path]:
+    """Those that a submission's code must not see."""
+    submissions = source if source.is_dir() else source.parent
+    folders = [submissions, assignment.path.parent, Path.cwd(), Path.home()]
+    if gradebook:
+        folders.append(gradebook.parent)
+    return folders
+
+
+def _mark_all(marker: Marker, submissions: list[Submission]) -> list[Marked]:
+    def mark(submission: Submission) -> Marked:
+        try:
+            return marker.mark(submission.read())
+        except CourseError as reason:
+            return Marked({}, [str(reason)])
+        except Exception as error:  # one file must never cost the others their marks
+            return Marked({}, [f"marking it failed with {type(error).__name__}"])
+
+    at_once = min(os.cpu_count() or 1, MAX_AT_ONCE)
+    with ThreadPoolExecutor(at_once) as pool:
+        results = pool.map(mark, submissions)
+        return list(tqdm(results, "marking", len(submissions), unit="file"))
+
+
 def _checked_export(path: Path, wanted: Wanted, students: list[Student]) -> Export:
     """A wrong export should be told before the slow marking."""
     export = read_export(path, wanted)
@@ -119,40 +132,48 @@ def _checked_export(path: Path, wanted: Wanted, students: list[Student]) -> Expo
     return export
 
 
-def _settle_several_files(
-    assignment: Assignment, submissions: list[Submission], students: list[Student], results: list[Marked]
-) -> set[int]:
-    """The files that cannot change their student's grade. They lose their marks, and rivals gain a doubt."""
-    files_of: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
-    for at, student in enumerate(students):
-        files_of[student.key].append(at)
-    extra = set()
-    for files in files_of.values():
-        marked = [at for at in files if results[at].marks]
-        solutions = [at for at in marked if SOLUTIONS in PurePosixPath(submissions[at].file).parts[-2:-1]]
-        # A zip of the whole work folder holds our solution too.
-        ours = [at for at in solutions if _is_our_solution(assignment, submissions[at])]
-        own = [at for at in marked if at not in ours]
-        for at in set(solutions) - set(ours if own else ()):
-            results[at].doubts.append(f"it comes from the folder {SOLUTIONS}")
-        if not own:
-            continue
-        first = _grades(assignment, results[own[0]])
-        # Without an id, a second notebook may be a namesake's.
-        repeats = [at for at in own[1:] if students[at].id and _grades(assignment, results[at]) == first]
-        others = [at for at in files if at not in marked and _is_other_work(submissions[at], results[at])]
-        for at in [*ours, *repeats, *others]:
-            results[at] = Marked({}, [f"the student's grade comes from {submissions[own[0]].file}"])
-            extra.add(at)
-        rivals = [at for at in files if at not in extra]
-        for at in rivals if len(rivals) > 1 else ():
-            results[at].doubts.append("another file has the same student's name")
+def _settle_several_files(assignment: Assignment, files: list[_File]) -> None:
+    """Decides, for each student, which files count."""
+    by_student: defaultdict[tuple[str, str], list[_File]] = defaultdict(list)
+    for file in files:
+        by_student[file.student.key].append(file)
+    for of_one_student in by_student.values():
+        _settle_one_student(assignment, of_one_student)
 
-    by_id = Counter(marked.student_id.strip().casefold() for marked in results)
-    for result in results:
-        if result.student_id and by_id[result.student_id.strip().casefold()] > 1:
-            result.doubts.append("another file has the same STUDENT_ID")
-    return extra
+
+def _settle_one_student(assignment: Assignment, files: list[_File]) -> None:
+    """Files that cannot change the grade become extra, and lose their marks. Rivals gain a doubt."""
+    with_marks = [file for file in files if file.marked.marks]
+    in_solutions = [file for file in with_marks if _folder_name(file) == SOLUTIONS]
+    # A zip of the whole work folder holds our solution too.
+    ours = [file for file in in_solutions if _is_our_solution(assignment, file.submission)]
+    own = [file for file in with_marks if file not in ours]
+    for file in in_solutions:
+        file.marked.doubts.append(f"it comes from the folder {SOLUTIONS}")
+    if not own:
+        return
+
+    first, *later = own
+    grades = _grades(assignment, first.marked)
+    # Without an id, a second notebook may be a namesake's.
+    repeats = [file for file in later if file.student.id and _grades(assignment, file.marked) == grades]
+    others = [file for file in files if file not in with_marks and _is_other_work(file)]
+    for file in [*ours, *repeats, *others]:
+        file.marked = Marked({}, [f"the student's grade comes from {first.submission.file}"])
+        file.is_extra = True
+
+    rivals = [file for file in files if not file.is_extra]
+    if len(rivals) > 1:
+        for file in rivals:
+            file.marked.doubts.append("another file has the same student's name")
+
+
+def _doubt_shared_ids(files: list[_File]) -> None:
+    ids = [file.marked.student_id.strip().casefold() for file in files]
+    counts = Counter(ids)
+    for file, student_id in zip(files, ids):
+        if file.marked.student_id and counts[student_id] > 1:
+            file.marked.doubts.append("another file has the same STUDENT_ID")
 
 
 def _is_our_solution(assignment: Assignment, submission: Submission) -> bool:
@@ -160,24 +181,48 @@ def _is_our_solution(assignment: Assignment, submission: Submission) -> bool:
     return notebook is not None and is_unchanged(notebook, assignment.path)
 
 
-def _is_other_work(submission: Submission, marked: Marked) -> bool:
+def _folder_name(file: _File) -> str:
+    return PurePosixPath(file.submission.file).parent.name
+
+
+def _is_other_work(file: _File) -> bool:
     """A damaged notebook or zip is not: it may be the one that was meant to count."""
-    could_count = may_be_notebook(submission.file) or submission.file.lower().endswith(".zip")
-    return not could_count or any("wrong lesson" in doubt for doubt in marked.doubts)
+    name = file.submission.file
+    could_count = may_be_notebook(name) or name.lower().endswith(".zip")
+    return not could_count or any("wrong lesson" in doubt for doubt in file.marked.doubts)
+
+
+def _write_feedback(assignment: Assignment, files: list[_File], folder: Path) -> None:
+    for number, file in enumerate(files, 1):
+        if file.is_extra:
+            continue
+        plain_name = re.sub(r"[^\w-]+", "_", file.student.name)[:50]
+        path = folder / f"{number:03}_{plain_name}.html"
+        html = feedback_page(assignment, file.student.name, file.marked)
+        write_whole(path, html.encode(errors="replace"))
+        file.page = f"{folder.name}/{path.name}"
+
+
+def _row(assignment: Assignment, file: _File, is_personal: bool) -> dict[str, object]:
+    row = {"file": file.submission.file, "student": file.student.name} | _grades(assignment, file.marked)
+    if file.is_extra:
+        row["status"] = EXTRA
+    if is_personal:
+        row["student_id"] = file.marked.student_id
+    return row | {"feedback": file.page, "gradebook_id": file.student.id}
 
 
 def _grades(assignment: Assignment, marked: Marked) -> dict[str, object]:
-    doubts = marked.doubts + [
-        f"{name}: {doubt}" for name, mark in marked.marks.items() for doubt in mark.doubts
-    ]
-    points = {
-        task.name: marked.marks[task.name].points if marked.marks else None for task in assignment.tasks
-    }
+    doubts = list(marked.doubts)
+    points: dict[str, float | None] = dict.fromkeys(task.name for task in assignment.tasks)
+    for name, mark in marked.marks.items():
+        doubts += [f"{name}: {doubt}" for doubt in mark.doubts]
+        points[name] = mark.points
     known = [value for value in points.values() if value is not None]
     return {
         "status": NEEDS_REVIEW if doubts else OK,
         "score": sum(known) if known else None,
-        "max_score": sum(task.points for task in assignment.tasks),
+        "max_score": assignment.max_score,
         **points,
         "reason": "; ".join(doubts),
     }

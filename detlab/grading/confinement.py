@@ -15,6 +15,7 @@ from detlab.core.errors import CourseError
 
 MAX_DISK_BYTES = 2**27
 _PACKAGE = Path(__file__).parents[1]
+_SYSTEM_FILES = ["/usr", "/bin", "/lib", "/lib64", "/etc/ld.so.cache", "/etc/alternatives"]
 _NO_SANDBOX = (
     "Submissions are other people's code, and there is no sandbox to run them in ({cause}). On Linux, install "
     "bubblewrap (`sudo apt install bubblewrap`). On Windows, mark inside WSL 2; on macOS, inside a Linux virtual "
@@ -27,7 +28,8 @@ def confining_command(stage: Path, private: Sequence[Path]) -> list[str]:
 
     `private` folders stay hidden even if they lie among the system's or Python's files.
     """
-    if not (bwrap := shutil.which("bwrap")):
+    bwrap = shutil.which("bwrap")
+    if not bwrap:
         raise CourseError(_NO_SANDBOX.format(cause="bwrap was not found"))
     isolated = [bwrap, "--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"]
     view = [*_view(stage, private), "--chdir", "/tmp", "--"]
@@ -60,9 +62,7 @@ def _with_own_scratch(bubblewrap: list[str], mount_point: Path) -> list[str]:
 
 def _view(stage: Path, private: Sequence[Path]) -> list[str]:
     """Bubblewrap's options for all that the program may read."""
-    visible = [
-        Path(name) for name in ("/usr", "/bin", "/lib", "/lib64", "/etc/ld.so.cache", "/etc/alternatives")
-    ]
+    visible = [Path(name) for name in _SYSTEM_FILES]
     for prefix in dict.fromkeys([sys.base_prefix, sys.prefix]):
         visible += [Path(prefix, name) for name in ("bin", "lib", "lib64", "pyvenv.cfg")]
     visible += [*map(Path, site_folders()), stage]
@@ -72,9 +72,12 @@ def _view(stage: Path, private: Sequence[Path]) -> list[str]:
 
     # An editable install leaves a copy of the solutions among the site packages too.
     installed = [_PACKAGE, *(Path(folder, "detlab") for folder in site_folders())]
+    secret = [path.resolve() for path in [*installed, *private] if path.is_dir()]
     covered: list[Path] = []
-    for folder in dict.fromkeys(path.resolve() for path in [*installed, *private] if path.is_dir()):
-        if any(map(folder.is_relative_to, visible)) and not any(map(folder.is_relative_to, covered)):
+    for folder in secret:
+        is_visible = any(map(folder.is_relative_to, visible))
+        is_covered = any(map(folder.is_relative_to, covered))
+        if is_visible and not is_covered:
             options += ["--tmpfs", str(folder)]
             covered.append(folder)
     for name in ["/", "/dev", *map(str, covered)]:
@@ -88,4 +91,6 @@ def _failure(command: list[str]) -> str | None:
         trial = subprocess.run([*command, sys.executable, "-c", ""], capture_output=True, text=True)
     except OSError as error:
         return str(error)
-    return (trial.stderr.strip() or f"exit status {trial.returncode}") if trial.returncode else None
+    if trial.returncode == 0:
+        return None
+    return trial.stderr.strip() or f"exit status {trial.returncode}"

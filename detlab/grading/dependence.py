@@ -14,7 +14,7 @@ from detlab.grading.statements import EVERYTHING, Statement
 def needed(
     statements: Sequence[Statement], wanted: Collection[str], given: Collection[str]
 ) -> list[Statement]:
-    """To know the wanted names after these statements. `given` has the source of each of the lesson's own."""
+    """Those that must run to know the wanted names. `given` has the source of each of the lesson's own."""
     search = _Search(statements)
     for name in wanted:
         search.look_up(name, len(statements))
@@ -34,6 +34,8 @@ def needed(
 
 
 class _Search:
+    """The statements chosen so far. Each is known by its index, and a place is the index that comes next."""
+
     def __init__(self, statements: Sequence[Statement]) -> None:
         self.statements = statements
         self.chosen: set[int] = set()
@@ -47,12 +49,14 @@ class _Search:
                 self.setters.setdefault(name, []).append(index)
 
     def look_up(self, name: str, place: int) -> None:
+        """Note that the name's value at that place is needed."""
         if (name, place) not in self._seen:
             self._seen.add((name, place))
             self._waiting.append((name, place))
             self.looked_up[name] = max(place, self.looked_up.get(name, 0))
 
     def choose(self, index: int) -> None:
+        """Note that the statement must run."""
         if index not in self.chosen:
             self.chosen.add(index)
             statement = self.statements[index]
@@ -61,31 +65,25 @@ class _Search:
                 self.look_up(name, index)
 
     def finish(self) -> None:
+        """Choose the sources of every name that is needed, and theirs in turn."""
         while self._waiting:
             name, place = self._waiting.pop()
             for index in self._sources(name, place):
                 self.choose(index)
-                if self.statements[index].defines_function:
-                    for inner in self.statements[index].uses:
-                        self.look_up(inner, place)
-                elif self.statements[index].makes_data:  # it may hold functions, as `my_iou = iou` does
-                    for inner in self.statements[index].uses:
-                        for source in self._sources(inner, index):
-                            if self.statements[source].defines_function:
-                                for innermost in self.statements[source].uses:
-                                    self.look_up(innermost, place)
+                for inner in self._read_when_called(index):
+                    self.look_up(inner, place)
 
     def with_side_effects(self, own: list[int]) -> list[int]:
         """The student's statements that may change what the chosen ones compute, though they bind no name of theirs."""
         chosen = [self.statements[index] for index in self.chosen]
         libraries = {name for statement in chosen if statement.is_import for name in statement.binds}
-        draws_random = any(
-            statement.makes_data and statement.binds and statement.draws_random for statement in chosen
-        )
-        made_at: dict[str, int] = {}  # the student's data, which a call may change in place
-        for index in own:
-            if index in self.chosen and self.statements[index].makes_data:
-                made_at = dict.fromkeys(self.statements[index].binds, index) | made_at
+        data = [statement for statement in chosen if statement.makes_data and statement.binds]
+        draws_random = any(statement.draws_random for statement in data)
+        made_at = self._data_made_by(own)
+
+        def is_in_use(name: str, index: int) -> bool:
+            last_use = self.looked_up.get(name, len(self.statements))
+            return name in made_at and made_at[name] < index < last_use
 
         def has_effect(index: int) -> bool:
             statement = self.statements[index]
@@ -95,18 +93,41 @@ class _Search:
             called = [self.statements[source] for name in names for source in self._sources(name, index)]
             if any(function.is_training_loop for function in called):
                 return False
-            return (
-                statement.is_opaque
-                or any(
-                    made_at.get(name, index) < index < self.looked_up.get(name, len(self.statements))
-                    for name in names
-                )
-                or any(function.binds_later & self.looked_up.keys() for function in called)
-                or (statement.is_setting and bool(statement.changes & libraries))
-                or (draws_random and statement.draws_random)
-            )
+            touches_data = any(is_in_use(name, index) for name in names)
+            sets_global = any(function.binds_later & self.looked_up.keys() for function in called)
+            sets_library = statement.is_setting and bool(statement.changes & libraries)
+            moves_generator = draws_random and statement.draws_random
+            return statement.is_opaque or touches_data or sets_global or sets_library or moves_generator
 
         return [index for index in own if index not in self.chosen and has_effect(index)]
+
+    def _data_made_by(self, own: list[int]) -> dict[str, int]:
+        """The student's data that the answer uses, which a call may change in place, and where each is first made."""
+        made_at: dict[str, int] = {}
+        for index in own:
+            if index in self.chosen and self.statements[index].makes_data:
+                for name in self.statements[index].binds:
+                    made_at.setdefault(name, index)
+        return made_at
+
+    def _read_when_called(self, index: int) -> set[str]:
+        """The names that what a statement binds may look up later."""
+        statement = self.statements[index]
+        if statement.defines_function:
+            return set(statement.uses)
+        names: set[str] = set()
+        if statement.makes_data:  # it may hold functions, as `my_iou = iou` does
+            for name in statement.uses:
+                names |= self._read_by_function(name, index)
+        return names
+
+    def _read_by_function(self, name: str, place: int) -> set[str]:
+        """The names that the function of that name reads. There are none if it is no function."""
+        names: set[str] = set()
+        for index in self._sources(name, place):
+            if self.statements[index].defines_function:
+                names |= self.statements[index].uses
+        return names
 
     def _sources(self, name: str, place: int) -> list[int]:
         """The statements that may have given the name the value that it has at that place."""
@@ -122,14 +143,13 @@ class _Search:
     def _names_reached(self, index: int) -> set[str]:
         """The names that a statement reads, itself or through the functions that it calls."""
         if index not in self._reached:
-            names, waiting = set(), list(self.statements[index].uses)
+            names = set()
+            waiting = list(self.statements[index].uses)
             while waiting:
-                if (name := waiting.pop()) not in names:
+                name = waiting.pop()
+                if name not in names:
                     names.add(name)
-                    sources = (self.statements[source] for source in self._sources(name, index))
-                    waiting += [
-                        inner for source in sources if source.defines_function for inner in source.uses
-                    ]
+                    waiting += self._read_by_function(name, index)
             self._reached[index] = names
         return self._reached[index]
 
@@ -138,5 +158,7 @@ def _read_at_once(statement: Statement) -> Collection[str]:
     node = statement.node
     if not isinstance(node, ast.FunctionDef):
         return statement.uses
-    header = [*node.decorator_list, node.args, *filter(None, [node.returns])]
+    header = [*node.decorator_list, node.args]
+    if node.returns:
+        header.append(node.returns)
     return {part.id for piece in header for part in ast.walk(piece) if isinstance(part, ast.Name)}

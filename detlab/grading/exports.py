@@ -65,7 +65,7 @@ def read_export(path: Path, wanted: Wanted) -> Export:
 
 
 def _is_canvas(row: list[str]) -> bool:
-    start = [*map(plain, row[:3])]
+    start = [plain(cell) for cell in row[:3]]
     return start[:2] == ["student", "id"] or start == ["lastname", "firstname", "id"]
 
 
@@ -77,67 +77,95 @@ def _is_moodle(row: list[str], below: list[str]) -> bool:
 
 
 def _canvas(table: Table, wanted: Wanted) -> Export:
-    ids = 1 if plain(table.header[0]) == "student" else 2
-    if (section := table.column("Section")) is None:
+    section = table.column("Section")
+    if section is None:
         raise CourseError(f"{table.path} lacks the column Section, which Canvas needs. Export it again.")
-    points = next((at for at, row in enumerate(table.rows) if plain(row[0]) == "pointspossible"), None)
-    if points is None:
+    row_names = [plain(row[0]) for row in table.rows]
+    if "pointspossible" not in row_names:
         raise CourseError(f"{table.path} lacks the row Points Possible. Export it again.")
-    logins = [at for at in range(ids + 1, section) if plain(table.header[at]).startswith("sis")]
+    points_row = row_names.index("pointspossible")
+
+    students = _canvas_students(table, section, points_row)
+    if wanted.new_column is None:
+        column = _choose(table, wanted)
+    else:
+        column = _add_assignment(table, wanted.new_column.strip(), section)
+        table.rows[points_row][column] = f"{wanted.max_score:g}"
+    return _export(CANVAS, table, students, column, (points_row, column))
+
+
+def _canvas_students(table: Table, section: int, points_row: int) -> list[Enrolled]:
+    id_column = 1 if plain(table.header[0]) == "student" else 2  # after one or two columns of names
+    logins = [at for at in range(id_column + 1, section) if plain(table.header[at]).startswith("sis")]
     students = []
     for at, row in enumerate(table.rows):
-        name = " ".join(row[:ids]).strip()
-        if at == points or not (name or row[ids].strip()):  # the row that says "Manual Posting" has neither
+        name = " ".join(row[:id_column]).strip()
+        student_id = row[id_column].strip()
+        if at == points_row or not (name or student_id):  # the row that says "Manual Posting" has neither
             continue
-        if not row[ids].strip().isdecimal():
-            raise CourseError(f"{table.path}, line {table.lines[at]}: {row[ids]!r} is no Canvas ID.")
-        students.append(Enrolled(at, row[ids].strip(), name, [row[login] for login in logins]))
-
-    assignments = {
-        at: match
-        for at, heading in enumerate(table.header)
-        if (match := _CANVAS_ASSIGNMENT.fullmatch(heading.strip())) and not _CANVAS_TOTAL.search(heading)
-    }
-    if wanted.new_column is None:
-        column = _choose(table.path, assignments, wanted)
-    else:
-        column = max([section, *assignments]) + 1
-        taken = [*table.header, *(match[1] for match in assignments.values())]
-        title = wanted.new_column.strip()
-        is_reserved = _CANVAS_TOTAL.search(title) or _CANVAS_ASSIGNMENT.fullmatch(title)
-        if is_reserved or plain(title) in ["", *map(plain, taken)]:
-            raise CourseError(f"Canvas would not take {title!r} for a new assignment. Choose another title.")
-        column = column if assignments else len(table.header)  # custom columns must stay next to Section
-        table.header.insert(column, title)
-        for at, row in enumerate(table.rows):
-            row.insert(column, f"{wanted.max_score:g}" if at == points else "")
-    return _export(CANVAS, table, students, column, (points, column))
+        if not student_id.isdecimal():
+            raise CourseError(f"{table.place(at)}: {row[id_column]!r} is no Canvas ID.")
+        students.append(Enrolled(at, student_id, name, [row[login] for login in logins]))
+    return students
 
 
-def _choose(path: Path, assignments: dict[int, re.Match[str]], wanted: Wanted) -> int:
-    def words(text: str) -> set[str]:
-        return {word.lstrip("0") for word in re.findall(r"\d+|[^\W\d_]+", text.casefold())}
+def _canvas_assignments(table: Table) -> dict[int, re.Match[str]]:
+    """By column, its heading: the groups are the title and the number."""
+    assignments = {}
+    for at, heading in enumerate(table.header):
+        match = _CANVAS_ASSIGNMENT.fullmatch(heading.strip())
+        if match and not _CANVAS_TOTAL.search(heading):
+            assignments[at] = match
+    return assignments
 
+
+def _add_assignment(table: Table, title: str, section: int) -> int:
+    """Inserts an empty column after the other assignments, and gives its place."""
+    assignments = _canvas_assignments(table)
+    taken = [*table.header, *(match[1] for match in assignments.values())]
+    is_reserved = _CANVAS_TOTAL.search(title) or _CANVAS_ASSIGNMENT.fullmatch(title)
+    if is_reserved or not plain(title) or plain(title) in map(plain, taken):
+        raise CourseError(f"Canvas would not take {title!r} for a new assignment. Choose another title.")
+    # Without any, it goes last: custom columns must stay next to Section.
+    column = max(section, *assignments) + 1 if assignments else len(table.header)
+    table.header.insert(column, title)
+    for row in table.rows:
+        row.insert(column, "")
+    return column
+
+
+def _choose(table: Table, wanted: Wanted) -> int:
+    assignments = _canvas_assignments(table)
     if wanted.column is not None:
-        fits = [
-            at
-            for at, match in assignments.items()
-            if plain(wanted.column) in map(plain, [match[0], *match.groups()])
-        ]
+        fits = [at for at, heading in assignments.items() if _is_called(heading, wanted.column)]
+    elif len(assignments) == 1:
+        fits = list(assignments)
     else:
-        lesson = words(wanted.lesson)
-        topic = {word for word in lesson if not word.isdecimal()}
-        # "HW 1: IoU" is lesson 02_iou, but "Homework 2" is not homework_1.
-        needed = topic if re.match(r"\d+_\D", wanted.lesson) else lesson
-        fits = [at for at, match in assignments.items() if needed and needed <= words(match[1])]
-        if len(assignments) == 1:
-            fits = [*assignments]
+        fits = [at for at, heading in assignments.items() if _is_about(heading[1], wanted.lesson)]
     if len(fits) != 1:
+        headings = "; ".join(heading[0] for heading in assignments.values()) or "none"
         raise CourseError(
-            f"Which column of {path} is this assignment? Name it by its title or number with --column, or add "
-            f"one with --new-column TITLE. It has: {'; '.join(m[0] for m in assignments.values()) or 'none'}."
+            f"Which column of {table.path} is this assignment? Name it by its title or number with --column, or add "
+            f"one with --new-column TITLE. It has: {headings}."
         )
     return fits[0]
+
+
+def _is_called(heading: re.Match[str], name: str) -> bool:
+    title, number = heading.groups()
+    return plain(name) in (plain(heading[0]), plain(title), plain(number))
+
+
+def _is_about(title: str, lesson: str) -> bool:
+    """The title "HW 1: IoU" is about lesson 02_iou, but "Homework 2" is not about homework_1."""
+    needed = _words(lesson)
+    if re.match(r"\d+_\D", lesson):
+        needed = {word for word in needed if not word.isdecimal()}
+    return bool(needed) and needed <= _words(title)
+
+
+def _words(text: str) -> set[str]:
+    return {word.lstrip("0") for word in re.findall(r"\d+|[^\W\d_]+", text.casefold())}
 
 
 def _moodle(table: Table, wanted: Wanted) -> Export:
@@ -147,32 +175,31 @@ def _moodle(table: Table, wanted: Wanted) -> Export:
     if plain(table.header[0]) == "identifier" and table.column("Last modified (grade)") is None:
         raise CourseError(f"{table.path} lacks Last modified (grade), which Moodle needs. Download it again.")
     is_anonymous = plain(table.header[1]) in _STATUS
+    name_column = 0 if is_anonymous else 1
     numbers = [at for at in (table.column("ID number"), table.column("Username")) if at is not None]
     students = []
     for at, row in enumerate(table.rows):
-        if not (participant := _PARTICIPANT.fullmatch(row[0].strip())):
-            raise CourseError(f"{table.path}, line {table.lines[at]}: {row[0]!r} is no Moodle identifier.")
+        participant = _PARTICIPANT.fullmatch(row[0].strip())
+        if not participant:
+            raise CourseError(f"{table.place(at)}: {row[0]!r} is no Moodle identifier.")
         codes = [row[number] for number in numbers] + [cell for cell in row[:maximum] if "@" in cell]
         # "Grade can be changed" comes next, or after the state of a marking workflow.
         locked = any(plain(cell) in _NO for cell in row[maximum + 1 : maximum + 3])
-        students.append(Enrolled(at, participant[2], row[0 if is_anonymous else 1].strip(), codes, locked))
+        students.append(Enrolled(at, participant[2], row[name_column].strip(), codes, locked))
     return _export(MOODLE, table, students, maximum - 1, (0, maximum))
 
 
 def _maximum_column(table: Table) -> int:
-    """In any language: the same number in every row, after the grades and before a word."""
-    columns = [{cell.strip() for cell in cells} for cells in zip(*table.rows)]
-    fits = [
-        at
-        for at in range(2, len(columns) - 1)
-        if len(columns[at]) == 1
-        and all(map(_NUMBER.fullmatch, (columns[at - 1] - {"", "-"}) | columns[at]))
-        and all(cell[:1].isalpha() for cell in columns[at + 1])
-    ]
-    if (named := table.column("Maximum grade")) is not None and table.column("Grade") == named - 1:
-        if len({table.number(row, named) for row in range(len(table.rows))}) > 1:
+    """Where the maximum grade stands. It is told by its English heading, or else by its values."""
+    named = table.column("Maximum grade")
+    if named is not None and table.column("Grade") == named - 1:
+        maxima = {table.number(row, named) for row in range(len(table.rows))}
+        if len(maxima) > 1:
             raise CourseError(f"{table.path} has more than one maximum grade. Download it again.")
         return named
+
+    columns = [{cell.strip() for cell in cells} for cells in zip(*table.rows)]
+    fits = [at for at in range(2, len(columns) - 1) if _may_be_maximum(columns, at)]
     if len(fits) != 1 or plain(table.header[0]) == "identifier":
         raise CourseError(
             f"{table.path} has no column of grades with the maximum grade next to it. It must be a grading "
@@ -181,12 +208,22 @@ def _maximum_column(table: Table) -> int:
     return fits[0]
 
 
+def _may_be_maximum(columns: list[set[str]], at: int) -> bool:
+    """In any language: the same number in every row, after the grades and before a word."""
+    grades = columns[at - 1] - {"", "-"}
+    are_numbers = all(map(_NUMBER.fullmatch, grades | columns[at]))
+    words_follow = all(cell[:1].isalpha() for cell in columns[at + 1])
+    return len(columns[at]) == 1 and are_numbers and words_follow
+
+
 def _export(
     system: str, table: Table, students: list[Enrolled], column: int, maximum_at: tuple[int, int]
 ) -> Export:
     row, at = maximum_at
-    if not table.rows[row][at].strip() or not (maximum := table.number(row, at)):
-        raise CourseError(
-            f"{table.path}: {table.header[column]!r} is worth no points. Give it some in {system}."
-        )
-    return Export(system, table, students, column, maximum, "," if "," in table.rows[row][at] else ".")
+    cell = table.rows[row][at]
+    maximum = table.number(row, at) if cell.strip() else 0
+    if not maximum:
+        title = table.header[column]
+        raise CourseError(f"{table.path}: {title!r} is worth no points. Give it some in {system}.")
+    decimal_mark = "," if "," in cell else "."
+    return Export(system, table, students, column, maximum, decimal_mark)

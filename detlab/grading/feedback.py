@@ -5,8 +5,8 @@ from html import escape
 from detlab.checks.engine.result import prose_html
 from detlab.checks.engine.running import Crash
 from detlab.core.files import html_page
-from detlab.grading.assignment import Assignment
-from detlab.grading.marking import Marked
+from detlab.grading.assignment import Assignment, Task
+from detlab.grading.marking import Mark, Marked
 
 # By words in the reason, the first that fits.
 _NEXT_STEPS = {
@@ -21,31 +21,41 @@ _NEXT_STEPS = {
 
 
 def feedback_page(assignment: Assignment, student: str, marked: Marked) -> str:
-    """It names each mistake and each crash's line, but shows no case and no solution."""
-    title, who = f"Feedback on {assignment.path.stem}", escape(student)
-    if not marked.marks:
-        reason = "; ".join(marked.doubts)
-        steps = (step for words, step in _NEXT_STEPS.items() if words in reason)
-        step = next(steps, "Ask your instructor to look at the file.").format(lesson=assignment.path.stem)
-        body = (
-            f"<p>{who}: <b>Not marked</b> ({prose_html(reason)})</p><p><b>What to do:</b> {escape(step)}</p>"
-        )
-        return html_page(title, body)
+    """A page that names each mistake and each crash's line, but shows no case and no solution."""
+    lesson = assignment.path.stem
+    if marked.marks:
+        parts = [_score(assignment, student, marked), _for_review(marked.doubts)]
+        parts += [_exercise(task, marked.marks[task.name]) for task in assignment.tasks]
+    else:
+        parts = [_not_marked(lesson, student, "; ".join(marked.doubts))]
+    return html_page(f"Feedback on {lesson}", "".join(parts))
 
-    marks = [marked.marks[task.name] for task in assignment.tasks]
-    score, most = sum(mark.points or 0 for mark in marks), sum(task.points for task in assignment.tasks)
-    is_final = not marked.doubts and not any(mark.doubts for mark in marks)
-    parts = [f"<p>{who}: <b>{score:g} of {most:g} points</b>{'' if is_final else ', before review'}</p>"]
-    parts.append(_for_review(marked.doubts))
-    for task, mark in zip(assignment.tasks, marks):
-        name = f"<code>{escape(task.name)}</code>"
-        heading = f"{escape(task.heading)} ({name})" if task.heading else name
-        parts.append(
-            f"<h3>{heading}: {'?' if mark.points is None else f'{mark.points:g}'} of {task.points:g}</h3>"
-        )
-        parts.append("" if mark.verdict is None else mark.verdict._repr_html_())
-        parts += [_crash(mark.crash) if mark.crash else "", _for_review(mark.doubts)]
-    return html_page(title, "".join(parts))
+
+def _not_marked(lesson: str, student: str, reason: str) -> str:
+    steps = (step for words, step in _NEXT_STEPS.items() if words in reason)
+    step = next(steps, "Ask your instructor to look at the file.").format(lesson=lesson)
+    verdict = f"<p>{escape(student)}: <b>Not marked</b> ({prose_html(reason)})</p>"
+    return f"{verdict}<p><b>What to do:</b> {escape(step)}</p>"
+
+
+def _score(assignment: Assignment, student: str, marked: Marked) -> str:
+    marks = marked.marks.values()
+    score = sum(mark.points or 0 for mark in marks)
+    has_doubts = marked.doubts or any(mark.doubts for mark in marks)
+    caveat = ", before review" if has_doubts else ""
+    return f"<p>{escape(student)}: <b>{score:g} of {assignment.max_score:g} points</b>{caveat}</p>"
+
+
+def _exercise(task: Task, mark: Mark) -> str:
+    name = f"<code>{escape(task.name)}</code>"
+    heading = f"{escape(task.heading)} ({name})" if task.heading else name
+    points = "?" if mark.points is None else f"{mark.points:g}"
+    html = f"<h3>{heading}: {points} of {task.points:g}</h3>"
+    if mark.verdict is not None:
+        html += mark.verdict._repr_html_()
+    if mark.crash:
+        html += _crash(mark.crash)
+    return html + _for_review(mark.doubts)
 
 
 def _for_review(doubts: list[str]) -> str:

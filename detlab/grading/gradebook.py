@@ -5,7 +5,6 @@ import csv
 import io
 import math
 from collections import defaultdict
-from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -31,21 +30,18 @@ class Grade(NamedTuple):
 
 def read_grades(path: Path) -> list[Grade]:
     """All rows but the extra files. The instructor may have edited them in a spreadsheet."""
-    table = read_table(
-        path,
-        lambda row, _: {*map(plain, _COLUMNS)} <= {*map(plain, row)},
-        f"a table of grades with the columns {', '.join(_COLUMNS)}",
-    )
-    at = {name: found for name in (*_COLUMNS, "gradebook_id") if (found := table.column(name)) is not None}
+    table = read_table(path, _is_header, f"a table of grades with the columns {', '.join(_COLUMNS)}")
+    places = {name: table.column(name) for name in (*_COLUMNS, "gradebook_id")}
+    at = {name: column for name, column in places.items() if column is not None}
     rows = [{name: unguarded(row[column].strip()) for name, column in at.items()} for row in table.rows]
     exported = exported_students([row["file"] for row in rows])
     grades = []
     for number, row in enumerate(rows):
-        place, status = f"{path}, line {table.lines[number]}", plain(row["status"])
+        place = table.place(number)
+        status = plain(row["status"])
         if status not in map(plain, (OK, NEEDS_REVIEW, EXTRA)):
-            raise CourseError(
-                f"{place}: the status is {row['status']!r}, not {OK}, {NEEDS_REVIEW} or {EXTRA}."
-            )
+            allowed = f"{OK}, {NEEDS_REVIEW} or {EXTRA}"
+            raise CourseError(f"{place}: the status is {row['status']!r}, not {allowed}.")
         if status == EXTRA:
             continue
         student = exported.get(row["file"], Student(""))._replace(name=row["student"])
@@ -53,7 +49,8 @@ def read_grades(path: Path) -> list[Grade]:
         if typed != student.id:
             student = Student(row["student"], typed)
         score = _score(table, number, at["score"], at["max_score"]) if status == OK else None
-        if not (max_score := table.number(number, at["max_score"])):
+        max_score = table.number(number, at["max_score"])
+        if max_score == 0:
             raise CourseError(f"{place}: max_score is 0.")
         grades.append(Grade(row["file"], student, score, max_score))
     if not grades:
@@ -72,12 +69,14 @@ def write_gradebook(export: Export, grades: list[Grade], beside: Path) -> None:
         else:
             notes["Files that match no one student (fill in their gradebook_id)"].append(grade.file)
 
-    rows, filled = [row.copy() for row in export.table.rows], 0
+    rows = [row.copy() for row in export.table.rows]
+    filled = 0
     for student in export.students:
         present = rows[student.row][export.column].strip()
         cell, obstacle = _cell(export, student, handed_in[student.id], present)
         if obstacle:
-            notes[obstacle].append(f"{student.name} ({student.id})" + (f": {cell}" if cell else ""))
+            details = f": {cell}" if cell else ""
+            notes[obstacle].append(f"{student.name} ({student.id}){details}")
         elif cell:
             rows[student.row][export.column] = cell
             filled += 1
@@ -85,17 +84,21 @@ def write_gradebook(export: Export, grades: list[Grade], beside: Path) -> None:
     path = _new_path(beside)
     write_new(path, _csv_bytes(export.table, rows))
     column = export.table.header[export.column]
-    print(
-        f"Filled {column!r} for {filled} of {len(export.students)} students. Upload to {export.system}: {path}"
-    )
+    enrolled = len(export.students)
+    print(f"Filled {column!r} for {filled} of {enrolled} students. Upload to {export.system}: {path}")
     for heading, entries in notes.items():
         print(f"{heading}:", *entries, sep="\n  ")
+
+
+def _is_header(row: list[str], below: list[str]) -> bool:
+    headings = {plain(cell) for cell in row}
+    return all(plain(name) in headings for name in _COLUMNS)
 
 
 def _score(table: Table, row: int, score_at: int, max_score_at: int) -> float:
     """A reviewer who mends an exercise's points can easily forget the score."""
     score, maximum = table.number(row, score_at), table.number(row, max_score_at)
-    place = f"{table.path}, line {table.lines[row]}"
+    place = table.place(row)
     exercises = range(max_score_at + 1, table.column("reason") or 0)
     points = [table.number(row, at) for at in exercises if table.rows[row][at].strip()]
     is_complete = bool(points) and len(points) == len(exercises)
@@ -127,8 +130,12 @@ def _cell(export: Export, student: Enrolled, grades: list[Grade], present: str) 
 
 
 def _new_path(grades: Path) -> Path:
-    names = (f"{grades.stem}_gradebook{f'_{number}' * (number > 1)}.csv" for number in count(1))
-    return next(path for path in map(grades.with_name, names) if not path.exists())
+    path = grades.with_name(f"{grades.stem}_gradebook.csv")
+    number = 1
+    while path.exists():
+        number += 1
+        path = grades.with_name(f"{grades.stem}_gradebook_{number}.csv")
+    return path
 
 
 def _csv_bytes(table: Table, rows: list[list[str]]) -> bytes:

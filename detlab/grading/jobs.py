@@ -25,11 +25,15 @@ class Job(NamedTuple):
 
 
 class Numbers(msgspec.Struct, array_like=True):
+    """An array, in a form that JSON can carry."""
+
     shape: list[int]
     data: bytes  # float64, since JSON has no NaN
 
 
 class SentOutcome(msgspec.Struct):
+    """An `Outcome` without its printed text, which could carry hidden cases into the feedback."""
+
     value: Numbers | None
     type_name: str
     family: str
@@ -41,6 +45,8 @@ class SentOutcome(msgspec.Struct):
 
 
 class Reply(msgspec.Struct):
+    """What a job found under its name: nothing, the three dots, a value, or a function and its outcomes."""
+
     kind: Literal["missing", "open", "value", "function"]
     crash: Crash | None = None  # the first in the statements
     value: Numbers | None = None
@@ -50,16 +56,19 @@ class Reply(msgspec.Struct):
 
 
 def packed(values: np.ndarray | None) -> Numbers | None:
+    """The array for sending, or None if it is too large."""
     if values is None or values.size > MAX_NUMBERS:
         return None
     return Numbers(list(values.shape), values.astype(float).tobytes())
 
 
 def unpacked(numbers: Numbers | None) -> np.ndarray | None:
+    """The array that was sent."""
     return None if numbers is None else np.frombuffer(numbers.data).reshape(numbers.shape)
 
 
 def sent(outcome: Outcome) -> SentOutcome:
+    """The outcome for sending."""
     return SentOutcome(
         packed(outcome.value),
         outcome.type_name,

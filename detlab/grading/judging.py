@@ -47,24 +47,22 @@ def judge_reply(
         verdict = _verdict(reply, outcomes, exercise, cases)
     except (msgspec.DecodeError, ValueError, TypeError, LookupError, RecursionError, OverflowError):
         raise Stopped("its process sent something that is no result") from None
-    around = _known(reply.crash)
+    around = _known(reply.crash)  # in the statements around the answer, not in a call of it
     if verdict is not None and verdict.passed:
-        return (
-            verdict,
-            ["its code raised MemoryError"] if around and around.kind == "MemoryError" else [],
-            None,
-        )
+        ran_out = around is not None and around.kind == "MemoryError"
+        doubts = ["its code raised MemoryError"] if ran_out else []
+        return verdict, doubts, None
     if verdict is None and around and around.is_stub:
         return Result("not attempted", "It still has `raise NotImplementedError`."), [], None
 
     kinds = {outcome.crash.kind for outcome in outcomes if outcome.crash}
     doubts = sorted({_DOUBTFUL[kind] for kind in kinds & _DOUBTFUL.keys()})
-    if (
-        around and not around.is_stub and around.kind != "AssertionError"
-    ):  # a student's own test may well fail
+    # A student's own test may well fail.
+    if around and not around.is_stub and around.kind != "AssertionError":
         doubts.append(f"its code raised {around.kind}")
-    crash = verdict.crash if verdict is not None and verdict.crash else around if doubts else None
-    return verdict, doubts, crash
+    if verdict is not None and verdict.crash:
+        return verdict, doubts, verdict.crash
+    return verdict, doubts, around if doubts else None
 
 
 def _verdict(

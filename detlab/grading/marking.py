@@ -13,7 +13,7 @@ from typing import NamedTuple
 from detlab.checks import with_stand_in_note
 from detlab.checks.engine.result import Result
 from detlab.checks.engine.running import Crash, Rules
-from detlab.checks.engine.values import Case
+from detlab.checks.engine.values import Adapter, AnyFunction, Case
 from detlab.checks.exercise import Exercise, Function
 from detlab.core.errors import CourseError
 from detlab.grading.assignment import Assignment, Task
@@ -27,13 +27,27 @@ GUESSES = 2  # versions of a private exercise's answer that are tried, since its
 
 
 class Mark(NamedTuple):
+    """What one exercise earned, and the reasons to doubt that."""
+
     points: float | None  # None: a person must decide
     verdict: Result | None  # without its evidence, which shows a case
     doubts: list[str]
     crash: Crash | None = None
 
+    @property
+    def passed(self) -> bool:
+        """Whether the answer was judged, and is right."""
+        return self.verdict is not None and self.verdict.passed
+
+    @property
+    def is_unattempted(self) -> bool:
+        """Whether the answer was judged, and is still as it was handed out."""
+        return self.verdict is not None and self.verdict.status == "not attempted"
+
 
 class Marked(NamedTuple):
+    """What one file earned, by exercise. There are no marks if it could not be marked."""
+
     marks: dict[str, Mark]
     doubts: list[str]  # about the file as a whole
     student_id: str = ""
@@ -43,7 +57,9 @@ class Marker:
     """Marks any number of notebooks for one assignment, each in a process of its own."""
 
     def __init__(self, assignment: Assignment, sandbox: Sandbox, seed: int) -> None:
-        self.assignment, self.sandbox, self.seed = assignment, sandbox, seed
+        self.assignment = assignment
+        self.sandbox = sandbox
+        self.seed = seed
         self.question = cache(self._question)
         solution = Script(assignment.path.read_bytes())
         self.is_personal = solution.literal("STUDENT_ID") is not None
@@ -52,35 +68,43 @@ class Marker:
 
     def require_sound_solution(self) -> None:
         """If the solution itself cannot earn full marks here, no student's marks would mean anything."""
-        marked = self.mark(self.assignment.path.read_bytes())
+        solution = self.assignment.path
+        marked = self.mark(solution.read_bytes())
         for name, mark in marked.marks.items():
-            if not mark.points and not (mark.verdict and mark.verdict.passed):
-                cause = "; ".join(mark.doubts) or (mark.verdict.diagnosis if mark.verdict is not None else "")
-                raise CourseError(
-                    f"Nothing was marked, since {self.assignment.path} itself fails {name}: {cause}"
-                )
+            if not mark.passed:
+                diagnosis = "" if mark.verdict is None else mark.verdict.diagnosis
+                cause = "; ".join(mark.doubts) or diagnosis
+                raise CourseError(f"Nothing was marked, since {solution} itself fails {name}: {cause}")
         if not marked.marks:
-            raise CourseError(f"Nothing was marked. {self.assignment.path}: {marked.doubts[0]}.")
+            raise CourseError(f"Nothing was marked. {solution}: {marked.doubts[0]}.")
 
     def mark(self, content: bytes) -> Marked:
+        """Mark the bytes of one notebook."""
         script = Script(content)
         if not self._is_this_assignment(script):
             return Marked({}, [f"it does not look like {self.assignment.path.stem}: is it the wrong lesson?"])
-        student_id = str(script.literal("STUDENT_ID") or "")[:200] if self.is_personal else ""
-        doubts = ["STUDENT_ID is not filled in"] if self.is_personal and not student_id.strip() else []
+        student_id = ""
+        doubts = []
+        if self.is_personal:
+            student_id = str(script.literal("STUDENT_ID") or "")[:200]
+            if not student_id.strip():
+                doubts.append("STUDENT_ID is not filled in")
         with Worker(self.sandbox) as worker:
-            return Marked(_Submission(self, script, student_id, worker).marks(), doubts, student_id)
+            marks = _Submission(self, script, student_id, worker).marks()
+        return Marked(marks, doubts, student_id)
 
     def _question(self, name: str, student_id: str, seed: int) -> tuple[Exercise, list[Case]]:
         exercise = self.assignment.exercise(name, student_id)
-        return exercise, exercise.drawn_cases(seed) if isinstance(exercise, Function) else []
+        cases = exercise.drawn_cases(seed) if isinstance(exercise, Function) else []
+        return exercise, cases
 
     def _is_this_assignment(self, script: Script) -> bool:
         """Cell metadata tells. Where it is lost, the checks or the answers' names do."""
-        tasks, code = self.assignment.tasks, "\n".join(script.sources)
+        tasks = self.assignment.tasks
         if any(script.ids) and any(task.name in script.ids for task in tasks):
             return True
-        if checked := set(re.findall(r"""\bcheck\(\s*["'](\w+)["']""", code)):
+        checked = re.findall(r"""\bcheck\(\s*["'](\w+)["']""", "\n".join(script.sources))
+        if checked:
             return any(task.name in checked for task in tasks)
         defined = {name for statement in script.statements for name in statement.binds}
         return not any(script.ids) and any(task.variable in defined for task in tasks)
@@ -90,12 +114,16 @@ class _Submission:
     """The marking of one notebook. What is known of its earlier answers decides how the later ones are run."""
 
     def __init__(self, marker: Marker, script: Script, student_id: str, worker: Worker) -> None:
-        self.marker, self.script, self.student_id, self.worker = marker, script, student_id, worker
+        self.marker = marker
+        self.script = script
+        self.student_id = student_id
+        self.worker = worker
         self._marks: dict[Task, Mark] = {}
         self._passing: dict[Task, Version] = {}
         self._sent: set[Task] = set()  # those whose right version the process has seen
 
     def marks(self) -> dict[str, Mark]:
+        """Every exercise on the public cases, and then the passing functions on the hidden ones."""
         for task in self.marker.assignment.tasks:
             self._marks[task], version = self._on_public_cases(task)
             if version and isinstance(self._exercise(task), Function):
@@ -105,40 +133,51 @@ class _Submission:
                 self.worker.stop()
                 self._sent.clear()
             mark = self._with_right_earlier_answers(task, version, self.marker.seed)
-            self._marks[task] = mark._replace(crash=mark.crash and replace(mark.crash, message=""))
-            if not mark.verdict:
+            if mark.crash:  # its message could show a hidden case
+                mark = mark._replace(crash=replace(mark.crash, message=""))
+            self._marks[task] = mark
+            if not mark.passed:
                 del self._passing[task]
         return {task.name: mark for task, mark in self._marks.items()}
 
     def _exercise(self, task: Task) -> Exercise:
-        return self.marker.question(task.name, self.student_id, PUBLIC_SEED)[0]
+        exercise, _ = self.marker.question(task.name, self.student_id, PUBLIC_SEED)
+        return exercise
 
     def _on_public_cases(self, task: Task) -> tuple[Mark, Version | None]:
-        """The first version that passes; or else the mark of the latest one that was attempted."""
-        is_private = self.marker.assignment.is_private(task.name, self.student_id)
+        """The first version that passes; or else the mark for a failure."""
         versions = self.script.versions(task.name, task.variable, self.marker.given)
+        if self._is_private(task):
+            versions = versions[:GUESSES]
         failures = []
-        for version in versions[:GUESSES] if is_private else versions:
+        for version in versions:
             mark = self._with_right_earlier_answers(task, version, PUBLIC_SEED)
-            if mark.verdict and mark.verdict.passed:
+            if mark.passed:
                 return mark, version
             failures.append(mark)
+        return self._failure(task, versions[0], failures), None
 
-        names = {task.variable, *versions[0].names}
+    def _failure(self, task: Task, latest: Version, failures: list[Mark]) -> Mark:
+        """The mark of the latest version that was attempted, with the doubts about all of them."""
+        names = {task.variable, *latest.names}
         earlier = {other.variable for other in self._marks}  # their stand-ins serve
-        if error := self.script.syntax_error_about(task.name, names - earlier):
-            return Mark(None, None, ["its cell has a syntax error"], error), None
-        attempted = (
-            mark for mark in failures if mark.verdict is None or mark.verdict.status != "not attempted"
-        )
-        mark = next(attempted, failures[0])
+        syntax_error = self.script.syntax_error_about(task.name, names - earlier)
+        if syntax_error:
+            return Mark(None, None, ["its cell has a syntax error"], syntax_error)
+
+        attempted = [mark for mark in failures if not mark.is_unattempted]
+        mark = attempted[0] if attempted else failures[0]
         doubts = list(dict.fromkeys(doubt for failure in failures for doubt in failure.doubts))
-        if mark.verdict is not None and mark.verdict.status == "not attempted" and self._is_in_text(task):
+        if mark.is_unattempted and self._is_in_text(task):
             doubts.append("an answer seems to stand in a text cell")
         crash = mark.crash
-        if crash and is_private:  # its first cases are hidden too
+        if crash and self._is_private(task):  # its first cases are hidden too
             crash = replace(crash, message=re.sub(r"\d+", "…", crash.message))
-        return Mark(None if doubts else 0, mark.verdict, doubts, crash), None
+        points = None if doubts else 0
+        return Mark(points, mark.verdict, doubts, crash)
+
+    def _is_private(self, task: Task) -> bool:
+        return self.marker.assignment.is_private(task.name, self.student_id)
 
     def _with_right_earlier_answers(self, task: Task, version: Version, seed: int) -> Mark:
         """As the notebook's check does: as it stands, and if that fails, with stand-ins for what it builds on."""
@@ -146,7 +185,7 @@ class _Submission:
         failing = [other for other in used if other not in self._passing]
         mark = self._run(task, version, seed, failing, replaces_earlier=False)
         replaced = [other for other in used if not self._passes_in(other, version)]
-        if mark.verdict or not replaced:
+        if mark.passed or not replaced:
             return mark
         mark = self._run(task, version, seed, replaced, replaces_earlier=True)
         if mark.verdict is None:
@@ -158,46 +197,59 @@ class _Submission:
         self, task: Task, version: Version, seed: int, replaced: list[Task], replaces_earlier: bool
     ) -> Mark:
         exercise, cases = self.marker.question(task.name, self.student_id, seed)
-        stand_ins, adapters = {}, {}
-        for other in self._earlier(task):
-            earlier, verdict = self._exercise(other), self._marks[other].verdict
-            if other in replaced and isinstance(earlier, Function):
-                stand_ins[other.variable] = earlier.reference
-                self._sent.add(other)
-            elif verdict and verdict.adapter:
-                adapters[other.name] = verdict.adapter
+        stand_ins, adapters = self._support(task, replaced)
         job = Job(
-            [marshal.dumps(statement.code) for statement in version.statements],
-            ANSWER,
-            cases if isinstance(exercise, Function) else None,
-            exercise.rules if isinstance(exercise, Function) else Rules(),
-            stand_ins,
-            adapters,
-            replaces_earlier,
+            code=[marshal.dumps(statement.code) for statement in version.statements],
+            result=ANSWER,
+            cases=cases if isinstance(exercise, Function) else None,
+            rules=exercise.rules if isinstance(exercise, Function) else Rules(),
+            stand_ins=stand_ins,
+            adapters=adapters,
+            replaces_earlier=replaces_earlier,
         )
         try:
             verdict, doubts, crash = judge_reply(self.worker.run(job), exercise, cases)
         except Stopped as reason:
             return Mark(None, None, [str(reason)])
+        if crash:
+            crash = self.script.placed(crash)
+
         if verdict is None:
-            is_defined = any(task.variable in statement.binds for statement in version.statements)
-            doubts = (
-                doubts if is_defined and doubts else [f"`{task.variable}` is not defined before its check"]
-            )
-            return Mark(None, None, doubts, self.script.placed(crash) if crash and is_defined else None)
-        if not verdict.passed and version.has_hidden_code:
-            doubts.append("it uses `exec` or a magic whose effect marking cannot follow")
-        points = task.points if verdict.passed else None if doubts else 0
+            if doubts and version.definition(task.variable):
+                return Mark(None, None, doubts, crash)
+            return Mark(None, None, [f"`{task.variable}` is not defined before its check"])
         shown = Result(verdict.status, verdict.diagnosis, adapter=verdict.adapter)
-        return Mark(points, shown, doubts, crash and self.script.placed(crash))
+        if verdict.passed:
+            return Mark(task.points, shown, doubts, crash)
+        if version.has_hidden_code:
+            doubts.append("it uses `exec` or a magic whose effect marking cannot follow")
+        points = None if doubts else 0
+        return Mark(points, shown, doubts, crash)
+
+    def _support(self, task: Task, replaced: list[Task]) -> tuple[dict[str, AnyFunction], dict[str, Adapter]]:
+        """Stand-ins for the replaced answers before this task, and adapters for the right ones."""
+        stand_ins = {}
+        adapters = {}
+        for other in self._earlier(task):
+            exercise = self._exercise(other)
+            verdict = self._marks[other].verdict
+            if other in replaced and isinstance(exercise, Function):
+                stand_ins[other.variable] = exercise.reference
+                self._sent.add(other)
+            elif verdict and verdict.adapter:
+                adapters[other.name] = verdict.adapter
+        return stand_ins, adapters
 
     def _earlier(self, task: Task) -> list[Task]:
         tasks = self.marker.assignment.tasks
-        return [other for other in tasks[: tasks.index(task)] if isinstance(self._exercise(other), Function)]
+        before = tasks[: tasks.index(task)]
+        return [other for other in before if isinstance(self._exercise(other), Function)]
 
     def _passes_in(self, task: Task, version: Version) -> bool:
         """An answer may have passed in one cell, and its name mean another function by now."""
-        passed = self._passing[task].definition(task.variable) if task in self._passing else None
+        if task not in self._passing:
+            return False
+        passed = self._passing[task].definition(task.variable)
         return passed is not None and passed is version.definition(task.variable)
 
     def _is_in_text(self, task: Task) -> bool:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
+from itertools import product
 
 from detlab.grading.exports import Enrolled, Export
 from detlab.grading.students import MOODLE, Student
@@ -23,23 +24,31 @@ class Roster:
                 self.by_word[word].add(student.id)
 
     def find(self, student: Student) -> Enrolled | None:
-        """An id without a system is one that the instructor typed."""
-        spelling = "".join(_words(student.name))
-        if student.id and student.system in ("", self.export.system):
-            found = self.by_id.get(student.id)
-            if found is None or student.system != MOODLE:
-                return found
-            # Moodle numbers a group's folder like a student's, so the name must agree too.
-            identifier = "".join(_words(self.export.table.rows[found.row][0]))
-            is_anonymous = identifier in (spelling, spelling + found.id)
-            words = set(_words(found.name))
-            has_name = bool(words) and (words <= set(_words(student.name)) or spelling in _spellings(found))
-            return found if is_anonymous or has_name else None
+        """The one student that this can be. An id without a system is one that the instructor typed."""
+        if not student.id or student.system not in ("", self.export.system):
+            return self._by_name(student.name)
+        found = self.by_id.get(student.id)
+        # Moodle numbers a group's folder like a student's, so the name must agree too.
+        if found and student.system == MOODLE and not self._is_called(found, student.name):
+            return None
+        return found
+
+    def _by_name(self, name: str) -> Enrolled | None:
+        spelling = _spelling(name)
         ids = self.by_spelling.get(spelling, set())
         # `liang` spells Li Ang, but may as well be Liang Wei.
-        if len(ids) == 1 and self.by_word.get(spelling, ids) <= ids:
+        rivals = self.by_word.get(spelling, set()) - ids
+        if len(ids) == 1 and not rivals:
             return self.by_id[min(ids)]
         return None
+
+    def _is_called(self, student: Enrolled, name: str) -> bool:
+        spelling = _spelling(name)
+        identifier = _spelling(self.export.table.rows[student.row][0])
+        if identifier in (spelling, spelling + student.id):  # as under anonymous marking
+            return True
+        words = set(_words(student.name))
+        return bool(words) and (words <= set(_words(name)) or spelling in _spellings(student))
 
 
 def _words(text: str) -> list[str]:
@@ -48,10 +57,17 @@ def _words(text: str) -> list[str]:
     return spaced.split()
 
 
+def _spelling(text: str) -> str:
+    return "".join(_words(text))
+
+
 def _spellings(student: Enrolled) -> set[str]:
     """The name with the family name first or last, a code, or both; all without spaces."""
     words = _words(student.name)
     names = {"".join(words[at:] + words[:at]) for at in range(len(words))}
-    codes = {"".join(_words(part)) for code in student.codes for part in (code, code.partition("@")[0])}
-    both = {spelling for name in names for code in codes for spelling in (name + code, code + name)}
+    logins = [code.partition("@")[0] for code in student.codes]
+    codes = {_spelling(code) for code in [*student.codes, *logins]}
+    both = set()
+    for name, code in product(names, codes):
+        both |= {name + code, code + name}
     return (names | codes | both) - {""}

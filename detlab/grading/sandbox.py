@@ -21,7 +21,10 @@ from detlab.core.paths import DATA
 from detlab.grading.confinement import confining_command, site_folders
 from detlab.grading.jobs import Job
 
-START_SECONDS, MEMORY_BYTES, MAX_PROCESSES, MAX_REPLY_BYTES = 120, 2 * 2**30, 20, 2**24
+START_SECONDS = 120
+MEMORY_BYTES = 2 * 2**30
+MAX_PROCESSES = 20
+MAX_REPLY_BYTES = 2**24
 _PACKAGE = Path(__file__).parents[1]
 
 
@@ -30,10 +33,11 @@ class Stopped(Exception):
 
 
 class Sandbox:
-    """`private` folders stay hidden even if they lie among the system's or Python's files."""
+    """What all workers share: a copy of the course without answers in `stage`, and the command that confines them."""
 
     def __init__(self, stage: Path, confined: bool, seconds: float, private: Sequence[Path] = ()) -> None:
-        self.stage, self.seconds = stage, seconds
+        self.stage = stage
+        self.seconds = seconds
         _copy_course_without_answers(stage)
         self.prefix = confining_command(stage, private) if confined else []
 
@@ -42,7 +46,8 @@ class Worker:
     """The process for one submission. After a job that stops it, a new one takes the next."""
 
     def __init__(self, sandbox: Sandbox) -> None:
-        self._sandbox, self._cleanup = sandbox, ExitStack()
+        self._sandbox = sandbox
+        self._cleanup = ExitStack()
         self._process: psutil.Popen | None = None
 
     def __enter__(self) -> "Worker":
@@ -65,21 +70,22 @@ class Worker:
     def _start(self) -> psutil.Popen:
         folder = self._cleanup.enter_context(TemporaryDirectory(ignore_cleanup_errors=True))
         prefix = self._sandbox.prefix
-        environment = dict.fromkeys(["HOME", "USERPROFILE", "TMPDIR", "TEMP"], "/tmp" if prefix else folder)
-        environment |= dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "PYTHONUTF8"], "1")
-        environment |= {name: os.environ[name] for name in ["SYSTEMROOT"] if name in os.environ}
-        environment |= {"MPLBACKEND": "agg", "CUDA_VISIBLE_DEVICES": ""}
-        environment["PYTHONPATH"] = os.pathsep.join([str(self._sandbox.stage), *site_folders()])
+        home = "/tmp" if prefix else folder
         self._process = psutil.Popen(
             [*prefix, sys.executable, "-m", "detlab.grading.worker", str(2 * MEMORY_BYTES)],
-            stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, cwd=folder, env=environment,
-        )  # fmt: skip
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            cwd=folder,
+            env=_environment(self._sandbox.stage, home),
+        )
         _reply(self._process, START_SECONDS)
         return self._process
 
     def stop(self) -> None:
-        """The next job gets a new process."""
-        if process := self._process:
+        """End the process and all that it started. The next job gets a new one."""
+        process = self._process
+        if process:
             for member in _family(process):
                 with suppress(psutil.Error):
                     member.kill()
@@ -88,6 +94,17 @@ class Worker:
                 Thread(target=_close, args=(stream,), daemon=True).start()
         self._process = None
         self._cleanup.close()
+
+
+def _environment(stage: Path, home: str) -> dict[str, str]:
+    """A worker's variables. It inherits none of the instructor's, which may hold secrets."""
+    environment = dict.fromkeys(["HOME", "USERPROFILE", "TMPDIR", "TEMP"], home)
+    environment |= dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "PYTHONUTF8"], "1")
+    environment |= {"MPLBACKEND": "agg", "CUDA_VISIBLE_DEVICES": ""}
+    environment["PYTHONPATH"] = os.pathsep.join([str(stage), *site_folders()])
+    if "SYSTEMROOT" in os.environ:  # the one exception, which Python needs on Windows
+        environment["SYSTEMROOT"] = os.environ["SYSTEMROOT"]
+    return environment
 
 
 def _pickled(job: Job) -> bytes:
@@ -121,13 +138,17 @@ def _reply(process: psutil.Popen, seconds: float) -> bytes:
             if not line.endswith(b"\n"):
                 raise Stopped("Python died while running it")
             return line
-        family = _family(process)
-        if len(family) > MAX_PROCESSES:
-            raise Stopped(f"it started more than {MAX_PROCESSES} processes")
-        with suppress(psutil.Error):
-            if sum(member.memory_info().rss for member in family) > MEMORY_BYTES:
-                raise Stopped(f"it used more than {MEMORY_BYTES / 2**30:g} GB of memory")
+        _enforce_limits(process)
     raise Stopped(f"it was still running after {seconds:g} seconds")
+
+
+def _enforce_limits(process: psutil.Process) -> None:
+    family = _family(process)
+    if len(family) > MAX_PROCESSES:
+        raise Stopped(f"it started more than {MAX_PROCESSES} processes")
+    with suppress(psutil.Error):
+        if sum(member.memory_info().rss for member in family) > MEMORY_BYTES:
+            raise Stopped(f"it used more than {MEMORY_BYTES / 2**30:g} GB of memory")
 
 
 def _family(process: psutil.Process) -> list[psutil.Process]:

@@ -44,6 +44,7 @@ class Version(NamedTuple):
 
     @property
     def names(self) -> set[str]:
+        """All that its statements read."""
         return {name for statement in self.statements for name in statement.uses}
 
     def definition(self, name: str) -> Statement | None:
@@ -73,7 +74,8 @@ class Script:
             try:
                 self.statements += parse_cell(source, cell)
             except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-                message, line = getattr(error, "msg", str(error)), getattr(error, "lineno", 0) or 0
+                message = getattr(error, "msg", str(error))
+                line = getattr(error, "lineno", 0) or 0
                 self.syntax_errors[cell] = self.placed(Crash("SyntaxError", message, cell_file(cell), line))
 
     def literal(self, name: str) -> object:
@@ -90,80 +92,95 @@ class Script:
         lines = next(sources, "").split("\n")
         if not 0 < crash.line <= len(lines):
             return Crash(crash.kind, crash.message)
-        return Crash(crash.kind, crash.message, crash.file, crash.line, lines[crash.line - 1].strip()[:200])
+        code = lines[crash.line - 1].strip()[:200]
+        return Crash(crash.kind, crash.message, crash.file, crash.line, code)
 
     def versions(self, exercise: str, variable: str, given: Collection[str]) -> list[Version]:
         """The answer at each of its checks, and after them if the student changed it or its helpers. Latest first."""
-        places = list(self._checks(exercise, variable))[-4 * MAX_VERSIONS :]
-        found = [self._version(place, expression, given) for place, expression in places]
-        last = places[-1][0] if places else 0
-        later = {
-            place: statement
-            for place, statement in enumerate(self.statements, 1)
-            if place > last and statement.source not in given
-        }
-        if not places or any(
+        checks = list(self._checks(exercise, variable))[-4 * MAX_VERSIONS :]
+        found = [self._version(place, expression, given) for place, expression in checks]
+
+        last_place, last_expression = checks[-1] if checks else (0, _name(variable))
+        later = self._own_after(last_place, given)
+        is_set_later = any(
             variable in statement.binds | statement.binds_later for statement in later.values()
-        ):
+        )
+        if is_set_later or not checks:
             end = max(later, default=len(self.statements))
-            found.append(self._version(end, ast.Name(variable, ast.Load()), given))
+            found.append(self._version(end, _name(variable), given))
         else:
             used = found[-1].names
-            mends = [
-                place
-                for place, statement in later.items()
-                if statement.only_defines and statement.binds & used
-            ]
-            found += [self._version(place, places[-1][1], given) for place in mends[-1:]]
+            mends = [place for place, mend in later.items() if mend.only_defines and mend.binds & used]
+            if mends:
+                found.append(self._version(mends[-1], last_expression, given))
 
-        versions: dict[tuple[str, ...], Version] = {}
+        different: dict[tuple[str, ...], Version] = {}
         for version in reversed(found):
-            versions.setdefault(tuple(statement.source for statement in version.statements), version)
-        return list(versions.values())[:MAX_VERSIONS]
+            code = tuple(statement.source for statement in version.statements)
+            different.setdefault(code, version)
+        return list(different.values())[:MAX_VERSIONS]
 
     def syntax_error_about(self, exercise: str, names: Collection[str]) -> Crash | None:
         """That of the answer's cell, or of another that would have defined one of these names."""
         for cell, error in reversed(self.syntax_errors.items()):
-            words = re.findall(r"^\s*(?:def\s+(\w+)|(\w+)\s*=)", self.sources[cell], re.MULTILINE)
-            if self.ids[cell] == exercise or {name for pair in words for name in pair} & set(names):
+            definitions = re.findall(r"^\s*(?:def\s+(\w+)|(\w+)\s*=)", self.sources[cell], re.MULTILINE)
+            defined = {function or variable for function, variable in definitions}
+            if self.ids[cell] == exercise or defined & set(names):
                 return error
         return None
+
+    def _own_after(self, start: int, given: Collection[str]) -> dict[int, Statement]:
+        """The student's statements from that place on, each by the place just after it."""
+        later = enumerate(self.statements[start:], start + 1)
+        return {place: statement for place, statement in later if statement.source not in given}
 
     def _version(self, place: int, expression: ast.expr, given: Collection[str]) -> Version:
         before = self.statements[:place]
         cell = before[-1].cell if before else 0
-        result = make_statement(
-            ast.Assign([ast.Name(ANSWER, ast.Store())], expression, lineno=1, end_lineno=10**6), cell
-        )
+        assignment = ast.Assign([ast.Name(ANSWER, ast.Store())], expression, lineno=1, end_lineno=10**6)
+        result = make_statement(assignment, cell)
         statements = needed([*before, result], [ANSWER], {*given, result.source})
         return Version(statements, any(statement.is_opaque for statement in statements))
 
     def _checks(self, exercise: str, variable: str) -> Iterator[tuple[int, ast.expr]]:
         """How many statements come before each check, and what it checks."""
         for place, statement in enumerate(self.statements):
-            is_first_of_cell = not place or self.statements[place - 1].cell != statement.cell
-            calls = (
-                [call for call in ast.walk(statement.node) if _checked_name(call) == exercise]
-                if "check" in statement.source
-                else []
-            )
+            starts_cell = place == 0 or self.statements[place - 1].cell != statement.cell
+            calls = [call for call in _check_calls(statement) if _checked_name(call) == exercise]
             for call in calls:
-                assert isinstance(call, ast.Call)
-                answer = [*call.args, *(keyword.value for keyword in call.keywords)][-1]
-                is_plain = isinstance(
-                    statement.node, ast.Expr | ast.Assign | ast.Assert
-                )  # not in a loop or function
-                yield (place, answer) if is_plain else (place + 1, ast.Name(variable, ast.Load()))
-            if not calls and is_first_of_cell and self.ids[statement.cell] == f"check-{exercise}":
-                yield place, ast.Name(variable, ast.Load())
-            elif not calls and "check(" in statement.source and repr(exercise) in statement.source:
+                if statement.is_plain:
+                    yield place, _arguments(call)[-1]
+                else:
+                    yield place + 1, _name(variable)
+            if calls:
+                continue
+            if starts_cell and self.ids[statement.cell] == f"check-{exercise}":
+                yield place, _name(variable)
+            elif "check(" in statement.source and repr(exercise) in statement.source:
                 # As in `for name, answer in [("iou", iou)]: helpers.check(name, answer)`.
-                yield place + 1, ast.Name(variable, ast.Load())
+                yield place + 1, _name(variable)
 
 
-def _checked_name(node: ast.AST) -> object:
-    match node:
-        case ast.Call(func=ast.Attribute(attr="check") | ast.Name(id="check")):
-            first = next(iter([*node.args, *(keyword.value for keyword in node.keywords)]), None)
-            return first.value if isinstance(first, ast.Constant) else None
+def _name(variable: str) -> ast.Name:
+    return ast.Name(variable, ast.Load())
+
+
+def _check_calls(statement: Statement) -> Iterator[ast.Call]:
+    if "check" not in statement.source:  # far quicker than the walk
+        return
+    for node in ast.walk(statement.node):
+        match node:
+            case ast.Call(func=ast.Attribute(attr="check") | ast.Name(id="check")):
+                yield node
+
+
+def _arguments(call: ast.Call) -> list[ast.expr]:
+    return [*call.args, *(keyword.value for keyword in call.keywords)]
+
+
+def _checked_name(call: ast.Call) -> str | None:
+    """The exercise, if the call spells it out."""
+    match _arguments(call):
+        case [ast.Constant(value=str(name)), *_]:
+            return name
     return None

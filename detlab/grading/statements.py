@@ -32,6 +32,8 @@ _OWN_SCOPE = {"vars", "locals"}  # inside a function, they cannot reach the note
 
 @dataclass(frozen=True, eq=False)
 class Statement:
+    """A top-level statement of a cell, compiled, with the names that it may read or change."""
+
     cell: int
     node: ast.stmt
     source: str  # without comments and layout, to compare by
@@ -49,7 +51,13 @@ class Statement:
         return self.binds if is_sure else frozenset()
 
     @property
+    def is_plain(self) -> bool:
+        """Whether it runs its expressions once and at once, unlike a loop, a branch or a function."""
+        return isinstance(self.node, ast.Expr | ast.Assign | ast.Assert)
+
+    @property
     def is_import(self) -> bool:
+        """Whether it is an `import`, of either form."""
         return isinstance(self.node, ast.Import | ast.ImportFrom)
 
     @property
@@ -64,7 +72,7 @@ class Statement:
 
     @property
     def defines_function(self) -> bool:
-        """Then it may look its names up later, when that is called."""
+        """Whether it holds a function or a class, which may look its names up later, when it is called."""
         return any(part.co_name[0] != "<" or part.co_name == "<lambda>" for part in nested_code(self.code))
 
     @property
@@ -77,6 +85,7 @@ class Statement:
 
     @property
     def draws_random(self) -> bool:
+        """Whether it seems to use, or to seed, a random generator."""
         return bool(re.search(r"\brand\w*[.(]|^\w*seed\(", self.source))
 
     @property
@@ -99,40 +108,41 @@ def cell_file(cell: int) -> str:
 
 
 def parse_cell(source: str, cell: int) -> list[Statement]:
-    """Raises SyntaxError as running the cell would."""
+    """The cell's statements. Raises SyntaxError as running the cell would."""
     return [make_statement(node, cell) for node in _parse(source)]
 
 
 def make_statement(node: ast.stmt, cell: int) -> Statement:
+    """Compiles the node, and reads its names from the bytecode, where Python has settled their scopes."""
     module = ast.fix_missing_locations(ast.Module([node], []))
     code = compile(module, cell_file(cell), "exec", dont_inherit=True)
+    top, *inner = nested_code(code)
 
-    def names(parts: list[CodeType], *operations: str) -> frozenset[str]:
-        instructions = (instruction for part in parts for instruction in dis.get_instructions(part))
-        return frozenset(
-            instruction.argval for instruction in instructions if instruction.opname in operations
-        )
-
-    parts = list(nested_code(code))
-    uses = names(parts, "LOAD_NAME", "LOAD_GLOBAL")
-    binds = names(parts[:1], "STORE_NAME", "STORE_GLOBAL", "DELETE_NAME")
+    uses = _names([top, *inner], "LOAD_NAME", "LOAD_GLOBAL")
+    binds = _names([top], "STORE_NAME", "STORE_GLOBAL", "DELETE_NAME")
     if any(isinstance(part, ast.alias) and part.name == "*" for part in ast.walk(node)):
         binds |= {EVERYTHING}
-    changes = frozenset(() if isinstance(node, ast.FunctionDef | ast.ClassDef) else _changed(node))
-    reflects = uses & _REFLECTION or names(parts[:1], "LOAD_NAME") & _OWN_SCOPE
-    is_opaque = bool(reflects) or any(_magic(part)[0] in _HIDDEN_EFFECTS for part in ast.walk(node))
-    binds_later = names(parts[1:], "STORE_GLOBAL")
+    is_definition = isinstance(node, ast.FunctionDef | ast.ClassDef)
+    changes = frozenset() if is_definition else frozenset(_changed(node))
+    reflects = bool(uses & _REFLECTION or _names([top], "LOAD_NAME") & _OWN_SCOPE)
+    magics = {name for name, _ in map(_magic, ast.walk(node))}
     return Statement(
-        cell,
-        node,
-        ast.unparse(node),
-        code,
-        uses - {"get_ipython"},
-        binds,
-        binds_later,
-        changes - {"get_ipython"},
-        is_opaque,
+        cell=cell,
+        node=node,
+        source=ast.unparse(node),
+        code=code,
+        uses=uses - {"get_ipython"},
+        binds=binds,
+        binds_later=_names(inner, "STORE_GLOBAL"),
+        changes=changes - {"get_ipython"},
+        is_opaque=reflects or bool(magics & _HIDDEN_EFFECTS),
     )
+
+
+def _names(parts: list[CodeType], *operations: str) -> frozenset[str]:
+    """Those to which the code applies one of these operations."""
+    instructions = [instruction for part in parts for instruction in dis.get_instructions(part)]
+    return frozenset(instruction.argval for instruction in instructions if instruction.opname in operations)
 
 
 def _parse(source: str, depth: int = 0) -> list[ast.stmt]:
@@ -142,8 +152,9 @@ def _parse(source: str, depth: int = 0) -> list[ast.stmt]:
         if depth > 5:
             raise
     # It may have % or ! lines. IPython drops blank lines at the top, which would shift the line numbers.
-    blank_lines = source[: len(source) - len(source.lstrip())].count("\n")
-    tree = ast.parse("\n" * blank_lines + TransformerManager().transform_cell(source))
+    blank_lines = source.count("\n") - source.lstrip().count("\n")
+    python = TransformerManager().transform_cell(source)
+    tree = ast.parse("\n" * blank_lines + python)
     return _InlineMagics(depth + 1).visit(tree).body
 
 
@@ -167,8 +178,13 @@ class _InlineMagics(ast.NodeTransformer):
         if name not in _RUN_THEIR_CODE:
             return []
         is_cell_magic = len(arguments) == 2
-        code = arguments[-1] if is_cell_magic else re.sub(r"^(--?[a-z][\w-]*\s+)+", "", arguments[-1])
-        return _parse("\n" * (call.lineno - 1 + is_cell_magic) + code, self.depth)
+        if is_cell_magic:
+            code = arguments[-1]
+            lines_above = call.lineno
+        else:
+            code = re.sub(r"^(--?[a-z][\w-]*\s+)+", "", arguments[-1])  # without the magic's options
+            lines_above = call.lineno - 1
+        return _parse("\n" * lines_above + code, self.depth)
 
 
 def _magic(node: ast.AST) -> tuple[str, list[str]]:
@@ -183,11 +199,16 @@ def _magic(node: ast.AST) -> tuple[str, list[str]]:
 
 def _changed(statement: ast.stmt) -> Iterator[str]:
     for node in ast.walk(statement):
-        target = node if isinstance(getattr(node, "ctx", None), ast.Store | ast.Del) else None
-        if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
-            target = node.value.func
-        if isinstance(target, ast.Attribute | ast.Subscript):
-            while isinstance(target, ast.Attribute | ast.Subscript):
-                target = target.value
-            if isinstance(target, ast.Name):
-                yield target.id
+        match node:
+            case ast.Expr(value=ast.Call(func=ast.Attribute(value=owner) | ast.Subscript(value=owner))):
+                yield from _root_name(owner)
+            case ast.Attribute() | ast.Subscript() if not isinstance(node.ctx, ast.Load):
+                yield from _root_name(node.value)
+
+
+def _root_name(node: ast.expr) -> Iterator[str]:
+    """The `a` of `a.b[0].c`, if it starts with a name."""
+    while isinstance(node, ast.Attribute | ast.Subscript):
+        node = node.value
+    if isinstance(node, ast.Name):
+        yield node.id

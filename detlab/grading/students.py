@@ -30,7 +30,7 @@ _NOBODYS_FOLDER = re.compile(
 
 
 class Student(NamedTuple):
-    """`id` is the one that `system`, Canvas or Moodle, put in the file's name. Both may be empty."""
+    """Who handed in a file. `id` is the one that `system`, Canvas or Moodle, put in its name. Both may be empty."""
 
     name: str
     id: str = ""
@@ -39,7 +39,8 @@ class Student(NamedTuple):
     @property
     def key(self) -> tuple[str, str]:
         """Equal for the files of one student."""
-        return " ".join(re.split(r"[ _]+", self.name.casefold())), self.id
+        name = re.sub(r"[ _]+", " ", self.name.casefold())
+        return name, self.id
 
 
 def identify(files: Sequence[str], lessons: Sequence[str]) -> list[Student]:
@@ -56,10 +57,14 @@ def exported_students(files: Sequence[str]) -> dict[str, Student]:
     students = {}
     for file in files:
         if match := _MOODLE.search(file):
-            name = f"{match[1]} {match[2]}" if _ANONYMOUS.fullmatch(match[1]) else match[1]
-            students[file] = Student(name or match[2], match[2], MOODLE)
-        elif (match := _CANVAS.search(file)) and not _ABOUT_THE_WORK.fullmatch(match[1]):
-            students[file] = Student(match[1] or match[2], match[2], CANVAS)
+            name, number = match.groups()
+            if _ANONYMOUS.fullmatch(name):
+                name = f"{name} {number}"
+            students[file] = Student(name or number, number, MOODLE)
+        elif match := _CANVAS.search(file):
+            name, number = match.groups()
+            if not _ABOUT_THE_WORK.fullmatch(name):
+                students[file] = Student(name or number, number, CANVAS)
     # cv_2024_12345_jung has Canvas's shape too. A year is an id only among files that Canvas surely named.
     canvas = {file: student for file, student in students.items() if student.system == CANVAS}
     dated = {file for file, student in canvas.items() if _YEAR_OR_DATE.fullmatch(student.id)}
@@ -77,24 +82,16 @@ def may_be_notebook(file: str) -> bool:
 def _names(paths: list[PurePosixPath], lesson: re.Pattern[str]) -> dict[PurePosixPath, str]:
     """What is left of a file's name without the lesson's or, if nothing is, of its folder's."""
     notebooks = [path for path in paths if may_be_notebook(path.name)]
-    names = {path: _own_name(path, lesson) or _folder_name(path, lesson) for path in notebooks}
-    known = set(names.values())
-    for path, name in names.items():
-        first = re.sub(r"-\d$", "", name)  # choi-1 is choi's second try, if there is a choi
-        names[path] = first if first in known else name
-
-    found_in: defaultdict[PurePosixPath, set[str]] = defaultdict(set)
-    for path, name in names.items():
-        for folder in path.parents[:-1]:
-            found_in[folder].add(name)
+    names = _notebook_names(notebooks, lesson)
+    lone_folders = _folders_with_one_name(names)
     for path in notebooks:  # a zip with one student's work is named by that student, unlike its folders
         zips = [folder for folder in path.parents if folder.suffix.lower() == ".zip"]
-        if zips and len(found_in[zips[0]]) == 1 and not _own_name(path, lesson):
+        if zips and zips[0] in lone_folders and not _own_name(path, lesson):
             names[path] = _folder_name(zips[0] / path.name, lesson) or names[path]
 
-    owners = {
-        folder: name for path, name in names.items() for folder in path.parents if len(found_in[folder]) == 1
-    }
+    owners: dict[PurePosixPath, str] = {}
+    for path, name in names.items():
+        owners |= {folder: name for folder in path.parents if folder in lone_folders}
     for path in set(paths) - set(notebooks):
         owner = next((owners[folder] for folder in path.parents if folder in owners), "")
         if lesson.search(path.name) or path.suffix.lower() == ".zip":
@@ -104,8 +101,28 @@ def _names(paths: list[PurePosixPath], lesson: re.Pattern[str]) -> dict[PurePosi
     return {path: name or path.stem for path, name in names.items()}
 
 
+def _notebook_names(notebooks: list[PurePosixPath], lesson: re.Pattern[str]) -> dict[PurePosixPath, str]:
+    names = {path: _own_name(path, lesson) or _folder_name(path, lesson) for path in notebooks}
+    known = set(names.values())
+    for path, name in names.items():
+        first = re.sub(r"-\d$", "", name)  # choi-1 is choi's second try, if there is a choi
+        names[path] = first if first in known else name
+    return names
+
+
+def _folders_with_one_name(names: dict[PurePosixPath, str]) -> set[PurePosixPath]:
+    """Those, below the top one, whose notebooks are all one student's."""
+    found_in: defaultdict[PurePosixPath, set[str]] = defaultdict(set)
+    for path, name in names.items():
+        for folder in path.parents[:-1]:
+            found_in[folder].add(name)
+    return {folder for folder, found in found_in.items() if len(found) == 1}
+
+
 def _own_name(path: PurePosixPath, lesson: re.Pattern[str]) -> str:
-    left = _ABOUT_THE_WORK.sub("", lesson.sub("", _COPY.sub("", path.name)))
+    left = path.name
+    for pattern in (_COPY, lesson, _ABOUT_THE_WORK):
+        left = pattern.sub("", left)
     return re.sub(r"_{2,}", "_", left).strip(" _-.()[]")
 
 

@@ -22,6 +22,8 @@ _UTF8_FLAG = 0x800
 
 
 class Submission(NamedTuple):
+    """A handed-in file, which is read only when its turn comes."""
+
     file: str  # relative to what the instructor named
     read: Callable[[], bytes]  # raises CourseError with the reason
 
@@ -30,22 +32,36 @@ def find_submissions(source: Path) -> list[Submission]:
     """Every file, so that a student who handed in a PDF gets a row too. Zips are read in place."""
     if not source.exists():
         raise CourseError(f"There is no folder or zip at {source}.")
-    found: list[Submission] = []
-    for file in files_under(source, follow_links=False) if source.is_dir() else [source]:
-        name = _decoded(os.fsencode(file.relative_to(source).as_posix() if source.is_dir() else file.name))
-        if file.is_symlink() and file != source:
-            found.append(Submission(name, partial(_refuse, "it is a link to another file")))
-        elif file.suffix.lower() == ".zip":
-            found += _in_zip(file, f"{name}/" if source.is_dir() else "", depth=0)
-        else:
-            found.append(Submission(name, partial(_read_file, file)))
+    submissions = _in_folder(source) if source.is_dir() else _in_lone_file(source)
+    found = []
+    for submission in submissions:
+        name = unicodedata.normalize("NFC", submission.file)
+        found.append(submission._replace(file=name))
         if len(found) > MAX_FILES:
             raise CourseError(f"{source} holds more than {MAX_FILES} files. Is it the right folder?")
     if not found:
         raise CourseError(f"There are no files in {source}.")
-    return sorted(
-        (s._replace(file=unicodedata.normalize("NFC", s.file)) for s in found), key=lambda s: s.file
-    )
+    return sorted(found, key=lambda submission: submission.file)
+
+
+def _in_folder(folder: Path) -> Iterator[Submission]:
+    for file in files_under(folder, follow_links=False):
+        relative = file.relative_to(folder).as_posix()
+        name = _decoded(os.fsencode(relative))
+        if file.is_symlink():
+            yield Submission(name, partial(_refuse, "it is a link to another file"))
+        elif file.suffix.lower() == ".zip":
+            yield from _in_zip(file, f"{name}/", depth=0)
+        else:
+            yield Submission(name, partial(_read_file, file))
+
+
+def _in_lone_file(file: Path) -> Iterator[Submission]:
+    if file.suffix.lower() == ".zip":
+        yield from _in_zip(file, "", depth=0)
+    else:
+        name = _decoded(os.fsencode(file.name))
+        yield Submission(name, partial(_read_file, file))
 
 
 def _decoded(name: bytes) -> str:
@@ -56,7 +72,8 @@ def _decoded(name: bytes) -> str:
         korean = name.decode("cp949")
         # Müller in cp437 is valid cp949 too, but gives a rare syllable. The common ones lie in this range.
         codes = [letter.encode("cp949") for letter in korean if not letter.isascii()]
-        if 2 * sum(0xB0 <= first <= 0xC8 and second > 0xA0 for first, second in codes) >= len(codes):
+        common = sum(0xB0 <= first <= 0xC8 and second > 0xA0 for first, second in codes)
+        if common >= len(codes) / 2:
             return korean
     return name.decode("cp437")
 
@@ -71,12 +88,14 @@ def _in_zip(archive: Path | io.BytesIO, prefix: str, depth: int) -> Iterator[Sub
     try:
         zipped = ZipFile(archive)
     except _ZIP_ERRORS:
-        reason = "the zip is damaged"
-        yield Submission(prefix.rstrip("/") or getattr(archive, "name", ""), partial(_refuse, reason))
+        name = prefix.rstrip("/") or str(getattr(archive, "name", ""))
+        yield Submission(name, partial(_refuse, "the zip is damaged"))
         return
     for member in zipped.infolist()[: MAX_FILES + 1]:
         parts = _member_name(member).replace("\\", "/").split("/")
-        if not parts[-1] or any(part.startswith((".", "__MACOSX")) and part.strip(".") for part in parts):
+        is_folder = not parts[-1]
+        is_hidden = any(part.startswith((".", "__MACOSX")) and part.strip(".") for part in parts)
+        if is_folder or is_hidden:
             continue
         submission = Submission(prefix + "/".join(parts), partial(_read_member, zipped, member))
         if submission.file.lower().endswith(".zip") and not depth:
@@ -90,7 +109,9 @@ def _in_zip(archive: Path | io.BytesIO, prefix: str, depth: int) -> Iterator[Sub
 
 def _read_file(file: Path) -> bytes:
     try:
-        return _refuse(_TOO_LARGE) if file.stat().st_size > MAX_MEGABYTES * 2**20 else file.read_bytes()
+        if file.stat().st_size > MAX_MEGABYTES * 2**20:
+            return _refuse(_TOO_LARGE)
+        return file.read_bytes()
     except OSError as error:
         return _refuse(f"the file cannot be opened ({error.strerror})")
 

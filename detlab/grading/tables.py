@@ -5,6 +5,7 @@ import io
 import math
 import re
 from collections.abc import Callable
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ MAX_MEGABYTES = 50
 
 
 class Table(NamedTuple):
-    """Each cell is kept as it was written."""
+    """A CSV file's header and rows, with the line of each row. Each cell is kept as it was written."""
 
     path: Path
     header: list[str]
@@ -24,15 +25,21 @@ class Table(NamedTuple):
 
     def column(self, heading: str) -> int | None:
         """Its place, whatever the case and spacing."""
-        headings = [*map(plain, self.header)]
+        headings = [plain(cell) for cell in self.header]
         if headings.count(plain(heading)) > 1:
             raise CourseError(f"{self.path} has two columns called {heading!r}.")
         return headings.index(plain(heading)) if plain(heading) in headings else None
 
+    def place(self, row: int) -> str:
+        """The file and the line of a row, for an error message."""
+        return f"{self.path}, line {self.lines[row]}"
+
     def number(self, row: int, column: int) -> float:
-        """With a decimal point or a decimal comma."""
-        place, cell = f"{self.path}, line {self.lines[row]}", self.rows[row][column]
-        value = float(parse_numbers([[cell]], 1, lambda _: place)[0, 0])
+        """The points in a cell, with a decimal point or a decimal comma."""
+        place = self.place(row)
+        cell = self.rows[row][column]
+        numbers = parse_numbers([[cell]], 1, lambda _: place)  # (1, 1)
+        value = float(numbers[0, 0])
         if not 0 <= value < math.inf:
             raise CourseError(f"{place}: {cell!r} is no number of points.")
         return value
@@ -52,30 +59,40 @@ def read_table(path: Path, is_header: Callable[[list[str], list[str]], bool], wa
     text = read_text(path, MAX_MEGABYTES)
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))  # Moodle puts whole essays in a cell
     for delimiter in ",;\t|":
-        stream = io.StringIO(text, newline="")
-        reader = csv.reader(stream, delimiter=delimiter, strict=True)
-        rows: list[tuple[list[str], int]] = []
-        problem = ""
-        try:
-            rows.extend((row, reader.line_num) for row in reader if any(map(str.strip, row)))
-        except csv.Error:
-            problem = f"{path}, line {rows[-1][1] + 1 if rows else 1}: a quotation mark is out of place."
-        for at, (row, _) in enumerate(rows):
-            if is_header(row, rows[at + 1][0] if at + 1 < len(rows) else []):
-                if problem:
-                    raise CourseError(problem)
-                return _table(path, row, rows[at + 1 :])
+        rows, lines, is_whole = _split(text, delimiter)
+        for at, (row, below) in enumerate(pairwise([*rows, []])):
+            if not is_header(row, below):
+                continue
+            if not is_whole:
+                raise CourseError(f"{path}, line {lines[-1] + 1}: a quotation mark is out of place.")
+            return _table(path, row, rows[at + 1 :], lines[at + 1 :])
     raise CourseError(f"{path} is not {wanted}.")
 
 
-def _table(path: Path, header: list[str], rows: list[tuple[list[str], int]]) -> Table:
+def _split(text: str, delimiter: str) -> tuple[list[list[str]], list[int], bool]:
+    """The rows that are not blank, the line on which each ends, and whether all the text could be read."""
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, strict=True)
+    rows = []
+    lines = []
+    try:
+        for row in reader:
+            if any(map(str.strip, row)):
+                rows.append(row)
+                lines.append(reader.line_num)
+    except csv.Error:
+        return rows, lines, False
+    return rows, lines, True
+
+
+def _table(path: Path, header: list[str], rows: list[list[str]], lines: list[int]) -> Table:
     while not header[-1].strip():
         header = header[:-1]
     table = Table(path, header, [], [])
-    for row, line in rows:
+    for row, line in zip(rows, lines):
         if any(map(str.strip, row[len(header) :])):
             raise CourseError(f"{path}, line {line}: there are more values than the header has columns.")
-        cells = (row + [""] * len(header))[: len(header)]
+        padding = [""] * (len(header) - len(row))
+        cells = row[: len(header)] + padding
         if cells != header:  # joined files repeat their header
             table.rows.append(cells)
             table.lines.append(line)

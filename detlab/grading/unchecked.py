@@ -1,7 +1,5 @@
 """Takes the place of `detlab.checks` in the sandbox. The worker fills in what is known of earlier exercises."""
 
-from typing import Any
-
 from detlab.checks.engine.result import Result
 from detlab.checks.engine.values import Adapter, AnyFunction
 
@@ -14,7 +12,8 @@ def check(exercise: str, answer: object) -> Result:
     return Result("wrong" if exercise in stand_ins else "right", "")
 
 
-def yours(exercise: str, answer: Any) -> AnyFunction:
+def yours(exercise: str, answer: AnyFunction) -> AnyFunction:
+    """The function that the notebook's own `yours` would have given."""
     if exercise in stand_ins:
         return stand_ins[exercise]
     return adapters[exercise].around(answer) if exercise in adapters else answer
