@@ -223,6 +223,10 @@ class _Submission:
             return Mark(task.points, shown, doubts, crash)
         if version.has_hidden_code:
             doubts.append("it uses `exec` or a magic whose effect marking cannot follow")
+        if version.reads_history:
+            doubts.append("it reads `_` or `Out`, and marking has no outputs of earlier cells")
+        if self.script.may_hide_check(task.name, task.variable):
+            doubts.append("it calls `check` in a way that marking cannot follow")
         points = None if doubts else 0
         return Mark(points, shown, doubts, crash)
 

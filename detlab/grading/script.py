@@ -11,11 +11,12 @@ import msgspec
 from detlab.checks.engine.running import Crash
 from detlab.core.errors import CourseError
 from detlab.grading.dependence import needed
-from detlab.grading.statements import Statement, cell_file, make_statement, parse_cell
+from detlab.grading.statements import EVERYTHING, Statement, cell_file, make_statement, parse_cell
 
 MAX_CODE_CHARACTERS = 300_000  # twenty times the longest lesson
 MAX_VERSIONS = 6  # of one answer
 ANSWER = "__answer__"  # the name that a version's last statement binds
+_HISTORY = re.compile(r"_{1,3}|_\d+|_oh|Out")  # IPython's names for the outputs of earlier cells
 
 
 class _Grading(msgspec.Struct):
@@ -46,6 +47,11 @@ class Version(NamedTuple):
     def names(self) -> set[str]:
         """All that its statements read."""
         return {name for statement in self.statements for name in statement.uses}
+
+    @property
+    def reads_history(self) -> bool:
+        """Whether it may read an earlier cell's output, which marking does not have."""
+        return any(map(_HISTORY.fullmatch, self.names))
 
     def definition(self, name: str) -> Statement | None:
         """The last statement that binds the name."""
@@ -129,6 +135,17 @@ class Script:
                 return error
         return None
 
+    def may_hide_check(self, exercise: str, variable: str) -> bool:
+        """Whether the notebook may check an answer to the exercise that is none of its `versions`."""
+        imports = [statement for statement in self.statements if statement.is_import]
+        is_imported = any(statement.binds & {"check", EVERYTHING} for statement in imports)
+        for statement in self.statements:
+            calls = _check_calls(statement)
+            followed = {call.func for call in calls if _is_followed(call, statement, exercise, variable)}
+            if set(_mentions_of_check(statement, is_imported)) - followed:
+                return True
+        return False
+
     def _own_after(self, start: int, given: Collection[str]) -> dict[int, Statement]:
         """The student's statements from that place on, each by the place just after it."""
         later = enumerate(self.statements[start:], start + 1)
@@ -165,13 +182,37 @@ def _name(variable: str) -> ast.Name:
     return ast.Name(variable, ast.Load())
 
 
+def _nodes_near_check(statement: Statement) -> list[ast.AST]:
+    """All its nodes, unless its text shows at once that none is `check`."""
+    return list(ast.walk(statement.node)) if "check" in statement.source else []
+
+
 def _check_calls(statement: Statement) -> Iterator[ast.Call]:
-    if "check" not in statement.source:  # far quicker than the walk
-        return
-    for node in ast.walk(statement.node):
+    for node in _nodes_near_check(statement):
         match node:
             case ast.Call(func=ast.Attribute(attr="check") | ast.Name(id="check")):
                 yield node
+
+
+def _mentions_of_check(statement: Statement, is_imported: bool) -> Iterator[ast.AST]:
+    """A bare `check` may be a student's own variable, unless the notebook imports ours."""
+    for node in _nodes_near_check(statement):
+        match node:
+            case ast.Attribute(attr="check", ctx=ast.Load()) | ast.alias(name="check", asname=str()):
+                yield node
+            case ast.Call(func=ast.Name(id="getattr"), args=[_, ast.Constant(value="check"), *_]):
+                yield node
+            case ast.Name(id="check", ctx=ast.Load()) if is_imported:
+                yield node
+
+
+def _is_followed(call: ast.Call, statement: Statement, exercise: str, variable: str) -> bool:
+    """Whether this call checks one of the exercise's versions, or surely another exercise."""
+    name = _checked_name(call)
+    if name != exercise:
+        return name is not None
+    answer = _arguments(call)[-1]
+    return statement.is_plain or ast.unparse(answer) == variable
 
 
 def _arguments(call: ast.Call) -> list[ast.expr]:
