@@ -21,6 +21,8 @@ TIMEOUT_SECONDS = 15.0
 
 @dataclass(frozen=True)
 class Download:
+    """A file or folder that the course can fetch."""
+
     file: str
     url: str
     sha256: str | None = None
@@ -39,7 +41,8 @@ def _gallery_photo(file: str, commit: str) -> Download:
 
 
 def _authors_dpm(name: str) -> Download:
-    file, folder = f"{name}_final.mat", "INRIA" if name == "inriaperson" else "VOC2007"
+    file = f"{name}_final.mat"
+    folder = "INRIA" if name == "inriaperson" else "VOC2007"
     url = f"https://raw.githubusercontent.com/rbgirshick/voc-dpm/{dpm_checksums.COMMIT}/{folder}/{file}"
     return Download(file, url, dpm_checksums.SHA256[name])
 
@@ -68,7 +71,8 @@ class OptionalDownload:
     """
 
     def __init__(self, note: str) -> None:
-        self.note, self.failed = note, False
+        self.note = note
+        self.failed = False
 
     def __enter__(self) -> "OptionalDownload":
         return self
@@ -81,12 +85,17 @@ class OptionalDownload:
 
 
 def cache_folder() -> Path:
+    """Where downloads are kept."""
     return Path(os.environ.get("DETLAB_CACHE") or pooch.os_cache("detection-lab"))
 
 
 def local_copy(file: str) -> Path | None:
-    folders = filter(None, os.environ.get("DETLAB_DATA", "").split(os.pathsep))
-    return next((path for folder in folders if (path := Path(folder, file).expanduser()).exists()), None)
+    """The file in the first of DETLAB_DATA's folders that has it."""
+    for folder in os.environ.get("DETLAB_DATA", "").split(os.pathsep):
+        path = Path(folder, file).expanduser()
+        if folder and path.exists():
+            return path
+    return None
 
 
 def fetch(name: str) -> Path:
@@ -94,7 +103,8 @@ def fetch(name: str) -> Path:
     download = DOWNLOADS[name]
     if name in os.environ.get("DETLAB_WITHOUT", "").replace(",", " ").split():
         raise _failure(download, "listed in DETLAB_WITHOUT")
-    if copy := local_copy(download.file):
+    copy = local_copy(download.file)
+    if copy:
         if download.sha256 and pooch.file_hash(str(copy)) != download.sha256:
             raise _failure(download, "the copy in DETLAB_DATA has the wrong checksum")
         return copy
@@ -104,9 +114,9 @@ def fetch(name: str) -> Path:
         except Exception as error:  # the hub's client lets through the errors of whichever transport it uses
             raise _failure(download, type(error).__name__) from error
     try:
-        return (
-            _fetch_folder(download) if download.url.endswith(".zip") else _fetch_url(download, cache_folder())
-        )
+        if download.url.endswith(".zip"):
+            return _fetch_folder(download)
+        return _fetch_url(download, cache_folder())
     except OSError as error:
         raise _failure(download, type(error).__name__) from error
     except (ValueError, BadZipFile) as error:
@@ -114,6 +124,7 @@ def fetch(name: str) -> Path:
 
 
 def is_available(name: str) -> bool:
+    """Whether a download can be had. To find out, it is fetched."""
     try:
         fetch(name)
     except DownloadError:
@@ -162,7 +173,12 @@ def _fetch_from_hub(repository: str) -> Path:
 
 
 def _failure(download: Download, reason: str) -> DownloadError:
-    action = "clone" if download.hub_repository else "unzip" if download.url.endswith(".zip") else "save"
+    if download.hub_repository:
+        action = "clone"
+    elif download.url.endswith(".zip"):
+        action = "unzip"
+    else:
+        action = "save"
     return DownloadError(
         f"Could not get {download.file} ({reason}). To use it, {action} {download.url} "
         "in a folder, and name that folder in the environment variable DETLAB_DATA."

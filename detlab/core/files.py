@@ -28,6 +28,7 @@ def absolute(path: Path) -> Path:
 
 
 def write_whole(path: Path, content: bytes) -> None:
+    """Write by way of a hidden draft, so that an interruption leaves the old file or the new one."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{uuid4().hex}.part")
     try:
@@ -71,6 +72,8 @@ def files_under(folder: Path, follow_links: bool = True) -> list[Path]:
 
 
 def spreadsheet_text(table: "pd.DataFrame") -> str:
+    """The table as CSV, in which no cell can be taken for a formula."""
+
     def guarded(cell: object) -> object:
         return _FORMULA.sub("'", cell) if isinstance(cell, str) else cell
 
@@ -81,10 +84,12 @@ def spreadsheet_text(table: "pd.DataFrame") -> str:
 
 
 def unguarded(cell: str) -> str:
+    """A cell as it was before `spreadsheet_text` guarded it."""
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
 def html_page(title: str, body: str) -> str:
+    """A page that needs no other file. `title` is plain text, and `body` is HTML."""
     viewport = '<meta name="viewport" content="width=device-width, initial-scale=1">'
     head = f'<meta charset="utf-8">{viewport}<title>{escape(title)}</title><style>{_STYLE}</style>'
     return f'<!doctype html><html lang="en">{head}<h1>{escape(title)}</h1>{body}</html>'

@@ -1,8 +1,10 @@
 """Photos in every form that users hand them over, as upright RGB."""
 
+import base64
+import io
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 from PIL import ExifTags, Image, TiffImagePlugin
@@ -127,15 +129,32 @@ def as_photo(photo: AnyPhoto) -> Image.Image:
     return photo
 
 
-def shrunk(photo: Image.Image, scale: float, **resampling: Any) -> tuple[Image.Image, np.ndarray]:
+def shrunk(
+    photo: Image.Image,
+    scale: float,
+    resample: Image.Resampling | None = None,
+    reducing_gap: float | None = None,
+) -> tuple[Image.Image, np.ndarray]:
     """The photo at that scale, but never enlarged; and the factors (4,) that take its boxes back."""
-    width, height = (max(round(side * min(scale, 1)), 1) for side in photo.size)
-    return photo.resize((width, height), **resampling), np.tile(np.divide(photo.size, (width, height)), 2)
+    scale = min(scale, 1)
+    width = max(round(photo.width * scale), 1)
+    height = max(round(photo.height * scale), 1)
+    small = photo.resize((width, height), resample, reducing_gap=reducing_gap)
+    return small, np.array([photo.width / width, photo.height / height] * 2)
 
 
-def _pixels(array: Any) -> np.ndarray:
-    if hasattr(array, "detach"):
-        array = (array.movedim(0, -1) if array.ndim == 3 else array).detach().cpu()
+def data_url(photo: Image.Image, format: str, **options: int) -> str:
+    """The photo as text that a browser can show. `format` is "png" or "jpeg"."""
+    file = io.BytesIO()
+    photo.save(file, format, **options)
+    return f"data:image/{format};base64,{base64.b64encode(file.getvalue()).decode()}"
+
+
+def _pixels(array: "np.ndarray | torch.Tensor") -> np.ndarray:
+    """Bytes that Pillow takes: (H, W), (H, W, 3) or (H, W, 4)."""
+    if hasattr(array, "detach"):  # a tensor; `isinstance` would need torch to be imported
+        tensor = array.detach().cpu()
+        array = tensor.movedim(0, -1) if tensor.ndim == 3 else tensor  # (C, H, W) to (H, W, C)
     pixels = np.asarray(array)
     if pixels.ndim not in (2, 3) or (pixels.ndim == 3 and pixels.shape[2] not in (1, 3, 4)):
         raise CourseError(f"Expected one grey, RGB or RGBA picture, but got shape {pixels.shape}.")
@@ -144,7 +163,9 @@ def _pixels(array: Any) -> np.ndarray:
         pixels = np.rint(pixels * scale)
         if not 0 <= pixels.min() <= pixels.max() <= 255:
             raise CourseError("Pixel values must be floats from 0 to 1, or integers from 0 to 255.")
-    return pixels.astype(np.uint8).squeeze(2) if pixels.shape[2:] == (1,) else pixels.astype(np.uint8)
+    if pixels.shape[2:] == (1,):
+        pixels = pixels.squeeze(2)
+    return pixels.astype(np.uint8)
 
 
 def _orientation(photo: Image.Image) -> int:
@@ -159,7 +180,8 @@ def _orientation(photo: Image.Image) -> int:
 def _ends_with_exif(png: Path) -> bool:
     """Some programs put EXIF, which is at most 64 kB, after the pixels. Pillow sees it only by decoding them."""
     with Path(png).open("rb") as file:
-        file.seek(max(file.seek(0, 2) - 70_000, 0))
+        length = file.seek(0, io.SEEK_END)
+        file.seek(max(length - 70_000, 0))
         return b"eXIf" in file.read()
 
 
@@ -173,11 +195,18 @@ def _eight_bit_grey(photo: Image.Image) -> Image.Image:
     finite = values[np.isfinite(values)]
     if not finite.size:
         return Image.new("L", photo.size)
-    black, white = np.percentile(finite, [0.1, 99.9])  # a few dead or hot pixels must not set the range
+    black, white = _black_and_white(finite)
+    spread = (white - black) or 1
+    grey = np.nan_to_num(np.clip((values - black) / spread, 0, 1))  # (H, W), 0 to 1
+    return Image.fromarray(np.rint(grey * 255).astype(np.uint8))
+
+
+def _black_and_white(values: np.ndarray) -> tuple[float, float]:
+    black, white = np.percentile(values, [0.1, 99.9])  # a few dead or hot pixels must not set the range
     if black == white:
-        black, white = finite.min(), finite.max()
-    full = next((top for top in (1, 255, 65535) if black >= 0 and white <= top), None)
-    if full and (white - black >= full / 4 or white == black):
-        black, white = 0, full
-    grey = np.clip((values - black) / ((white - black) or 1), 0, 1)
-    return Image.fromarray(np.rint(np.nan_to_num(grey) * 255).astype(np.uint8))
+        black, white = values.min(), values.max()
+    for full in (1, 255, 65535):
+        if black >= 0 and white <= full:
+            fills_range = white - black >= full / 4 or white == black
+            return (0, full) if fills_range else (black, white)
+    return black, white

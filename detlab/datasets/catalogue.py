@@ -10,6 +10,8 @@ from detlab.labels.table import Labels
 
 
 class DataSet(NamedTuple):
+    """Where a data set's labels are, and how it is split."""
+
     labels: str  # where they lie in the download
     splits: dict[str, Callable[[Labels], list[str]]]  # from all the labels to the names of a split's photos
 

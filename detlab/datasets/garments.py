@@ -16,6 +16,8 @@ VALIDATION_ROWS = slice(8_000, 10_000)
 
 
 class Garments(NamedTuple):
+    """Small grey pictures of one garment each, and their classes."""
+
     images: np.ndarray  # (N, 28, 28) uint8
     labels: np.ndarray  # (N,) indices into GARMENT_CLASSES
 
@@ -24,11 +26,15 @@ def load_garments(split: str = "train", full: bool = False) -> Garments:
     """The shipped subset, or with `full=True` all of FashionMNIST, which torchvision downloads."""
     if split not in SPLITS:
         raise ValueError(f"split must be one of {', '.join(SPLITS)}, not {split!r}.")
-    images, labels = (official_garments if full else _shipped)("test" if split == "test" else "train")
-    chosen = np.full(len(labels), split != "validation")
-    if split != "test":
-        chosen[VALIDATION_ROWS] = split == "validation"
-    return Garments(images[chosen], labels[chosen].astype(np.int64))
+    read = official_garments if full else _shipped
+    images, labels = read("test" if split == "test" else "train")
+    if split == "validation":
+        images, labels = images[VALIDATION_ROWS].copy(), labels[VALIDATION_ROWS]
+    elif split == "train":
+        images, labels = np.delete(images, VALIDATION_ROWS, axis=0), np.delete(labels, VALIDATION_ROWS)
+    else:
+        images = images.copy()  # the shipped arrays are cached, and callers may write to theirs
+    return Garments(images, labels.astype(np.int64))
 
 
 def official_garments(part: str) -> Garments:

@@ -15,15 +15,24 @@ LIT = 20  # darker pixels are resampling haze, not garment
 
 
 class Scenes(NamedTuple):
+    """Pictures and their true boxes, ready for a torchvision detector."""
+
     images: torch.Tensor  # (N, 3, size, size), 0-1; the three channels are equal
     targets: list[dict[str, torch.Tensor]]  # "boxes" (K, 4) and "labels" (K,), as torchvision wants them
 
 
 def cut_out(garment: np.ndarray, size: int) -> np.ndarray:
     """The garment resized to a square of `size` pixels, then cropped to its lit pixels."""
-    square = np.asarray(Image.fromarray(garment).resize((size, size), Image.Resampling.BILINEAR))
-    rows, columns = np.flatnonzero((square > LIT).any(1)), np.flatnonzero((square > LIT).any(0))
-    return square[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+    square = Image.fromarray(garment).resize((size, size), Image.Resampling.BILINEAR)
+    return cropped_to_lit(np.asarray(square))
+
+
+def cropped_to_lit(picture: np.ndarray) -> np.ndarray:
+    """The smallest part of a grey picture (H, W) that holds all its lit pixels."""
+    is_lit = picture > LIT
+    rows = np.flatnonzero(is_lit.any(1))
+    columns = np.flatnonzero(is_lit.any(0))
+    return picture[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
 
 
 def paste(canvas: np.ndarray, patch: np.ndarray, x: int, y: int) -> list[int]:
@@ -37,7 +46,8 @@ def cluttered_canvas(rng: np.random.RandomState, garments: np.ndarray, size: int
     """Noise, with small scraps of cloth that are no object."""
     canvas = rng.randint(0, 40, (size, size)).astype(np.uint8)
     for _ in range(scraps):
-        side, (top, left) = rng.randint(4, 9), rng.randint(4, 17, 2)
+        side = rng.randint(4, 9)
+        top, left = rng.randint(4, 17, 2)
         scrap = garments[rng.randint(len(garments)), top : top + side, left : left + side]
         paste(canvas, scrap, *rng.randint(0, size - side + 1, 2))
     return canvas
@@ -59,14 +69,17 @@ def garment_scenes(
     wanted = np.isin(classes, [GARMENT_CLASSES.index(kind) for kind in kinds])
     garments, classes = garments[wanted], classes[wanted]
     rng = np.random.RandomState([seed, SPLITS.index(split)])
-    canvases, per_scene = np.empty((count, size, size), np.uint8), []
+    canvases = np.empty((count, size, size), np.uint8)
+    per_scene = []
     for index in range(count):
         canvas = cluttered_canvas(rng, garments, size, scraps)
         boxes: list[list[int]] = []
         labels = []
-        for chosen in rng.randint(len(garments), size=rng.randint(objects[0], objects[1] + 1)):
+        object_count = rng.randint(objects[0], objects[1] + 1)
+        for chosen in rng.randint(len(garments), size=object_count):
             patch = cut_out(garments[chosen], rng.randint(sides[0], sides[1] + 1))
-            if spot := free_spot(rng, patch, size, boxes):
+            spot = free_spot(rng, patch, size, boxes)
+            if spot:
                 boxes.append(paste(canvas, patch, *spot))
                 labels.append(classes[chosen] + 1)
         canvases[index] = canvas
@@ -75,6 +88,7 @@ def garment_scenes(
 
 
 def as_scenes(canvases: np.ndarray, boxes_and_labels: list[tuple[list[list[int]], list[int]]]) -> Scenes:
+    """Scenes from grey canvases (N, H, W) of bytes, and the boxes and labels of each."""
     targets = [
         {
             "boxes": torch.tensor(boxes, dtype=torch.float32).reshape(-1, 4),
@@ -82,7 +96,8 @@ def as_scenes(canvases: np.ndarray, boxes_and_labels: list[tuple[list[list[int]]
         }
         for boxes, labels in boxes_and_labels
     ]
-    return Scenes(torch.from_numpy(canvases)[:, None].div(255).expand(-1, 3, -1, -1), targets)
+    grey = torch.from_numpy(canvases)[:, None] / 255  # (N, 1, H, W)
+    return Scenes(grey.expand(-1, 3, -1, -1), targets)
 
 
 def free_spot(
@@ -92,10 +107,13 @@ def free_spot(
     height, width = patch.shape
     for _ in range(20):
         x, y = rng.randint(size - width + 1), rng.randint(size - height + 1)
-        if all(
-            max(min(x + width, x2) - max(x, x1), 0) * max(min(y + height, y2) - max(y, y1), 0)
-            <= 0.3 * (x2 - x1) * (y2 - y1)
-            for x1, y1, x2, y2 in boxes
-        ):
+        if not any(_hides([x, y, x + width, y + height], box) for box in boxes):
             return x, y
     return None
+
+
+def _hides(front: list[int], back: list[int]) -> bool:
+    x1, y1, x2, y2 = back
+    shared_width = max(min(front[2], x2) - max(front[0], x1), 0)
+    shared_height = max(min(front[3], y2) - max(front[1], y1), 0)
+    return shared_width * shared_height > 0.3 * (x2 - x1) * (y2 - y1)

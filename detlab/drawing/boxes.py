@@ -1,26 +1,29 @@
 """Photos, squared paper, and named boxes on them."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.backend_bases import RendererBase
 from matplotlib.colors import to_rgb
 from matplotlib.patches import Rectangle
 from matplotlib.text import Text
+from numpy.typing import ArrayLike
 
-from detlab.core.photos import as_photo
+from detlab.core.photos import AnyPhoto, as_photo
 from detlab.drawing.colours import BLUE, GREEN, PALETTE, RED
 
 
-def as_array(values: Any) -> np.ndarray:
+def as_array(values: ArrayLike) -> np.ndarray:
     """Floats from any nesting of tensors, arrays and sequences."""
     if isinstance(values, list | tuple):
         return np.array([as_array(value) for value in values], float)
-    return np.asarray(values.detach().cpu() if hasattr(values, "detach") else values, float)
+    if hasattr(values, "detach"):  # a tensor; `isinstance` would need torch to be imported
+        values = values.detach().cpu()
+    return np.asarray(values, float)
 
 
-def draw_photo(ax: Axes, photo: Any, ticks: bool = False) -> None:
+def draw_photo(ax: Axes, photo: AnyPhoto, ticks: bool = False) -> None:
     """Pixel (0, 0) covers the square from (0, 0) to (1, 1), so box edges fall on pixel edges."""
     photo = as_photo(photo)
     ax.imshow(photo, extent=(0, photo.width, photo.height, 0))
@@ -30,10 +33,12 @@ def draw_photo(ax: Axes, photo: Any, ticks: bool = False) -> None:
         ax.set(xticks=[], yticks=[])
 
 
-def draw_plane(ax: Axes, boxes: Any) -> None:
+def draw_plane(ax: Axes, boxes: ArrayLike) -> None:
     """Squared paper with y downward, large enough for the boxes."""
-    corners = np.nan_to_num(as_array(boxes), posinf=0, neginf=0).reshape(-1, 2)
-    low, high = (corners.min(0), corners.max(0)) if len(corners) else (np.zeros(2), np.ones(2))
+    corners = np.nan_to_num(as_array(boxes), posinf=0, neginf=0).reshape(-1, 2)  # (2N, 2)
+    if not len(corners):
+        corners = np.array([[0.0, 0.0], [1.0, 1.0]])
+    low, high = corners.min(0), corners.max(0)
     margin = 0.15 * max(*(high - low), 1)
     ax.set(xlim=(low[0] - margin, high[0] + margin), ylim=(high[1] + margin, low[1] - margin))
     ax.set(aspect="equal", xlabel="x", ylabel="y")
@@ -42,28 +47,31 @@ def draw_plane(ax: Axes, boxes: Any) -> None:
 
 
 def name_detections(
-    detections: Mapping[str, Any], classes: Sequence[str], threshold: float, named: int
+    detections: Mapping[str, ArrayLike], classes: Sequence[str], threshold: float, named: int
 ) -> tuple[np.ndarray, list[str], list[str]]:
     """Boxes above the threshold, names for the first few, and a colour for each class: `draw_boxes`' arguments."""
     keep = as_array(detections["scores"]) > threshold
-    boxes, labels, scores = (as_array(detections[key])[keep] for key in ("boxes", "labels", "scores"))
-    ids = labels.astype(int).tolist()
-    names = [
-        f"{classes[i]} {score:.2f}" if n < named else "" for n, (i, score) in enumerate(zip(ids, scores))
-    ]
+    boxes = as_array(detections["boxes"])[keep]  # (N, 4)
+    scores = as_array(detections["scores"])[keep]  # (N,)
+    ids = as_array(detections["labels"])[keep].astype(int).tolist()
+    names = [""] * len(ids)
+    for rank in range(min(named, len(ids))):
+        names[rank] = f"{classes[ids[rank]]} {scores[rank]:.2f}"
     seen = list(dict.fromkeys(ids))
-    return boxes, names, [PALETTE[seen.index(i) % len(PALETTE)] for i in ids]
+    colors = [PALETTE[seen.index(id) % len(PALETTE)] for id in ids]
+    return boxes, names, colors
 
 
 def draw_boxes(
     ax: Axes,
-    boxes: Any,
-    names: Sequence[Any] | None = None,
+    boxes: ArrayLike,
+    names: Sequence[object] | None = None,
     colors: str | Sequence[str] = PALETTE,
     style: str = "-",
     width: float = 2,
     fill: float = 0,
 ) -> None:
+    """Outline xyxy boxes (N, 4), in the colours by turns. `fill` is the opacity of their insides."""
     colors = [colors] if isinstance(colors, str) else colors
     for index, (x1, y1, x2, y2) in enumerate(as_array(boxes).reshape(-1, 4)):
         color = colors[index % len(colors)]
@@ -82,23 +90,26 @@ class _Tag(Text):
         super().__init__(
             text=name, color=ink, size=8, bbox=plate, parse_math=False, zorder=4, in_layout=False
         )
-        (left, right), (top, bottom) = sorted(box[::2]), sorted(box[1::2])
+        left, right = sorted(box[::2])
+        top, bottom = sorted(box[1::2])
         self.places = [
             {"position": (x, y), "ha": across, "va": down}
             for x, across in [(left, "left"), (right, "right")]
             for y, down in [(top, "bottom"), (bottom, "top"), (top, "top"), (bottom, "bottom")]
         ]
 
-    def draw(self, renderer: Any) -> None:
+    def draw(self, renderer: RendererBase) -> None:
         # Only now is the layout final, and with it the size of a name in the picture's units.
-        ax: Any = self.axes
-        taken = [text.get_window_extent(renderer).padded(2) for text in ax.texts[: ax.texts.index(self)]]
+        ax = self.axes
+        assert isinstance(ax, Axes)
+        earlier = ax.texts[: ax.texts.index(self)]
+        taken = [text.get_window_extent(renderer).padded(2) for text in earlier]
         faults = []
         for place in self.places:
             self.set(**place)
             extent = self.get_window_extent(renderer)
             sticks_out = ax.bbox.padded(1).count_contains(extent.corners()) < 4
-            faults.append(extent.count_overlaps(taken) + 2 * sticks_out)
+            faults.append(extent.count_overlaps(taken) + (2 if sticks_out else 0))
             if not faults[-1]:
                 break
         self.set(**self.places[np.argmin(faults)])

@@ -17,6 +17,7 @@ class NotebookFigure(Figure):
 
 
 def png_base64(figure: Figure) -> str:
+    """The figure as a PNG, in the form that notebooks and web pages embed."""
     png = io.BytesIO()
     figure.savefig(png, format="png")
     return base64.b64encode(png.getvalue()).decode()
