@@ -1,18 +1,18 @@
 """Scoring detections against the truth, by the rules of COCO or Pascal VOC."""
 
-from typing import Any
+from typing import Unpack
 
 from detlab.core.errors import OptionError
 from detlab.evaluation.coco import score_coco
 from detlab.evaluation.report import Report
-from detlab.evaluation.sides import Options, Side, read_comparison
+from detlab.evaluation.sides import Keywords, Options, Side, read_comparison
 from detlab.evaluation.voc import score_voc
 
 PROTOCOLS = ("coco", "voc", "voc07")
 
 
 def evaluate(
-    truth: Side, detections: Side, protocol: str = "coco", iou: float = 0.5, **options: Any
+    truth: Side, detections: Side, protocol: str = "coco", iou: float = 0.5, **options: Unpack[Keywords]
 ) -> Report:
     """Each side is a path, a table from `read_labels`, or a list of torchvision-style dicts, one to an image.
 

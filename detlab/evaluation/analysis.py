@@ -1,13 +1,12 @@
 """The numbers of a report. Everything beyond the summary is computed when it is first asked for."""
 
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from detlab.evaluation import error_kinds
-from detlab.evaluation.arrays import Comparison
+from detlab.evaluation.arrays import ClassName, Comparison
 from detlab.evaluation.average_precision import HIT, IGNORED, Scores, class_slices
 from detlab.evaluation.bootstrap import resampled_maps
 from detlab.evaluation.operating_point import OperatingPoint, cheapest_threshold, confusion_counts
@@ -23,7 +22,10 @@ class Analysis:
     """Curves, errors, thresholds and intervals are taken at one IoU: `iou`, which for COCO is 0.5."""
 
     def __init__(self, comparison: Comparison, protocol: str, iou: float, scores: Scores) -> None:
-        self.comparison, self.protocol, self.iou, self.scores = comparison, protocol, iou, scores
+        self.comparison = comparison
+        self.protocol = protocol
+        self.iou = iou
+        self.scores = scores
         self.title = TITLES[protocol].format(iou=iou)
         self.headline = "AP50" if protocol == "coco" else "mAP"  # the figure at that one IoU
         self.summary = scores.summary
@@ -37,33 +39,41 @@ class Analysis:
         return hits[self.comparison.detections.row]
 
     @cached_property
-    def curves(self) -> dict[Any, pd.DataFrame]:
+    def curves(self) -> dict[ClassName, pd.DataFrame]:
         """For each class that has true boxes: score, precision and recall after each detection."""
-        curves, ranked = {}, self.scores.ranked
+        ranked, outcome = self.scores.ranked, self.scores.outcome
         rows = class_slices(ranked.label, len(self.comparison.classes))
+        curves = {}
         for name, own, boxes in zip(self.comparison.classes, rows, self.per_class["boxes"]):
             if boxes:
-                judged = self.scores.outcome[own] != IGNORED
-                found = np.cumsum(self.scores.outcome[own][judged] == HIT)
-                columns = {"precision": found / np.arange(1, len(found) + 1), "recall": found / boxes}
-                curves[name] = pd.DataFrame({"score": ranked.score[own][judged], **columns})
+                judged = outcome[own] != IGNORED
+                found = np.cumsum(outcome[own][judged] == HIT)
+                tries = np.arange(1, len(found) + 1)
+                columns = {
+                    "score": ranked.score[own][judged],
+                    "precision": found / tries,
+                    "recall": found / boxes,
+                }
+                curves[name] = pd.DataFrame(columns)
         return curves
 
     @cached_property
     def sorted_errors(self) -> error_kinds.Errors:
+        """The kind of each false positive, and the objects that were missed."""
         return error_kinds.find_errors(self.comparison, self.scores, self.iou)
 
     @cached_property
     def errors(self) -> pd.DataFrame:
         """Each kind of error: how many there are, and the AP that mending only those would gain."""
-        errors, rows = self.sorted_errors, {}
+        errors = self.sorted_errors
+        rows = {}
         for name, meaning in error_kinds.KINDS.items():
             count = len(errors.missed) if name == "missed" else int((errors.kind == name).sum())
             mended = error_kinds.map_without(name, self.comparison, self.scores, errors)
-            rows[name] = count, max(mended - self.summary[self.headline], 0), meaning
-        return pd.DataFrame(
-            rows.values(), pd.Index(rows, name="error"), ["count", f"{self.headline} lost", "meaning"]
-        )
+            lost = max(mended - self.summary[self.headline], 0)
+            rows[name] = count, lost, meaning
+        columns = ["count", f"{self.headline} lost", "meaning"]
+        return pd.DataFrame(rows.values(), pd.Index(rows, name="error"), columns)
 
     def best_threshold(self, miss_cost: float = 1, false_alarm_cost: float = 1) -> OperatingPoint:
         """The one confidence threshold, for all classes, at which the errors cost least in total."""
@@ -75,7 +85,8 @@ class Analysis:
         counts = confusion_counts(self.comparison, self.scores, self.iou, threshold)
         names = [*self.comparison.classes, "(nothing)"]
         table = pd.DataFrame(counts, pd.Index(names, name="truth"), pd.Index(names, name="detected"))
-        used = np.append((counts.sum(0) + counts.sum(1))[:-1] > 0, True)
+        used = counts.sum(0) + counts.sum(1) > 0
+        used[-1] = True  # "(nothing)" is always shown
         return table.iloc[used, used]
 
     def interval(
@@ -85,10 +96,13 @@ class Analysis:
         values = resampled_maps(self.comparison, self.scores, draws, seed)
         if versus:
             same_rules = (self.protocol, self.iou) == (versus.protocol, versus.iou)
-            if not same_rules or not self.comparison.images.index.equals(versus.comparison.images.index):
+            same_images = self.comparison.images.index.equals(versus.comparison.images.index)
+            if not (same_rules and same_images):
                 raise ValueError(
                     "Two reports can be compared only on the same images, under the same protocol."
                 )
             values -= resampled_maps(versus.comparison, versus.scores, draws, seed)
-        low, high = (-1, -1) if np.isnan(values).all() else np.nanquantile(values, [0.025, 0.975])
+        if np.isnan(values).all():
+            return -1.0, -1.0
+        low, high = np.nanquantile(values, [0.025, 0.975])
         return float(low), float(high)

@@ -5,35 +5,49 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+ClassName = str | int
+
 
 class TruthArrays(NamedTuple):
-    image: np.ndarray
-    label: np.ndarray
-    corners: np.ndarray
-    crowd: np.ndarray
-    difficult: np.ndarray
-    area: np.ndarray  # of the object's mask; NaN where the file gives none
+    """T true boxes."""
+
+    image: np.ndarray  # (T,): a row of the comparison's `images`
+    label: np.ndarray  # (T,): a place among its `classes`
+    corners: np.ndarray  # (T, 4)
+    crowd: np.ndarray  # (T,) bool
+    difficult: np.ndarray  # (T,) bool
+    area: np.ndarray  # (T,): of the object's mask; NaN where the file gives none
 
     def take(self, rows: np.ndarray) -> "TruthArrays":
+        """The boxes at these positions, or where this mask is true."""
         return TruthArrays(*(column[rows] for column in self))
 
 
 class DetectionArrays(NamedTuple):
-    image: np.ndarray
-    label: np.ndarray
-    corners: np.ndarray
-    score: np.ndarray
-    row: np.ndarray  # the position in the user's table
+    """D detections."""
+
+    image: np.ndarray  # (D,)
+    label: np.ndarray  # (D,)
+    corners: np.ndarray  # (D, 4)
+    score: np.ndarray  # (D,)
+    row: np.ndarray  # (D,): the position in the user's table
 
     def take(self, rows: np.ndarray) -> "DetectionArrays":
+        """The detections at these positions, or where this mask is true."""
         return DetectionArrays(*(column[rows] for column in self))
 
 
 class Comparison(NamedTuple):
+    """Both sides, and the images and classes that their numbers stand for."""
+
     truth: TruthArrays
     detections: DetectionArrays
     images: pd.DataFrame
-    classes: list[str | int]
+    classes: list[ClassName]
+
+    def groups(self, side: TruthArrays | DetectionArrays) -> np.ndarray:
+        """A number for each box, which is equal for those of one image and class. Only such boxes can match."""
+        return side.image * len(self.classes) + side.label
 
     def only(self, is_kept: np.ndarray) -> "Comparison":
         """These images, numbered anew. All detections must lie on them."""

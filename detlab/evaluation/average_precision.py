@@ -1,8 +1,9 @@
 """From a ranked list of hits and misses to AP."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from detlab.evaluation.arrays import DetectionArrays
 
@@ -15,8 +16,10 @@ MISS, HIT, IGNORED = 0, 1, 2
 
 
 class Scores(NamedTuple):
+    """What a protocol makes of a comparison: its figures, and the matching behind them."""
+
     summary: dict[str, float]
-    per_class: dict[str, Any]  # columns of a table with a row for each class
+    per_class: dict[str, np.ndarray]  # columns of a table with a row for each class
     ranked: DetectionArrays  # by class, then best first
     outcome: np.ndarray  # MISS, HIT or IGNORED for each ranked detection, at the report's IoU
     partner: np.ndarray  # for each ranked detection that hit, the true box that it took
@@ -26,43 +29,48 @@ class Scores(NamedTuple):
 
     @property
     def found(self) -> np.ndarray:
+        """For each true box: did a detection hit it?"""
         return np.bincount(self.partner[self.outcome == HIT], minlength=len(self.counts)) > 0
 
 
 def class_aps(
     outcome: np.ndarray, labels: np.ndarray, true_boxes: np.ndarray, recalls: np.ndarray | None
-) -> list[float]:
+) -> np.ndarray:
     """The AP of each class, from outcomes that are sorted by class and then best first. NaN without a true box."""
-    aps = []
-    for rows, total in zip(class_slices(labels, len(true_boxes)), true_boxes):
-        own = outcome[rows]
-        tries = np.flatnonzero(own[own != IGNORED] == HIT) + 1
-        aps.append(
-            float(envelope_area(np.arange(1, len(tries) + 1), tries, total, recalls)) if total else np.nan
-        )
+    aps = np.full(len(true_boxes), np.nan)
+    for label, rows in enumerate(class_slices(labels, len(true_boxes))):
+        if true_boxes[label]:
+            own = outcome[rows]
+            is_hit = own[own != IGNORED] == HIT
+            tries = np.flatnonzero(is_hit) + 1  # (hits,)
+            found = np.arange(1, len(tries) + 1)
+            aps[label] = envelope_area(found, tries, true_boxes[label], recalls)
     return aps
 
 
 def envelope_area(
-    found: np.ndarray, tries: np.ndarray, true_boxes: Any, recalls: np.ndarray | None
+    found: np.ndarray, tries: np.ndarray, true_boxes: ArrayLike, recalls: np.ndarray | None
 ) -> np.ndarray:
     """The area under the precision envelope, or its mean height at the given recalls. Works along the last axis.
 
     It takes the hits and the detections so far at each hit: recall rises only there, and precision peaks there.
     """
-    envelope = np.maximum.accumulate((found / np.maximum(tries, 1))[..., ::-1], axis=-1)[..., ::-1]
+    precision = found / np.maximum(tries, 1)  # (..., hits)
+    envelope = np.maximum.accumulate(precision[..., ::-1], axis=-1)[..., ::-1]  # the best from here on
     reached = found / np.maximum(true_boxes, 1)
     if recalls is not None:
         reached = np.searchsorted(recalls, reached, side="right") / len(recalls)
-    return (np.diff(reached, prepend=0) * envelope).sum(-1)
+    widths = np.diff(reached, prepend=0)
+    return (widths * envelope).sum(-1)
 
 
 def class_slices(sorted_labels: np.ndarray, classes: int) -> list[slice]:
+    """Where each class lies among the sorted labels."""
     edges = np.searchsorted(sorted_labels, np.arange(classes + 1))
     return [slice(start, stop) for start, stop in zip(edges, edges[1:])]
 
 
-def mean_of_known(values: Any) -> float:
+def mean_of_known(values: np.ndarray) -> float:
     """Classes without a true box have no AP. With none at all the answer is -1, as in COCO."""
-    known = np.asarray(values)[~np.isnan(values)]
+    known = values[~np.isnan(values)]
     return float(known.mean()) if known.size else -1.0

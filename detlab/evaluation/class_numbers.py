@@ -7,14 +7,12 @@ import numpy as np
 import pandas as pd
 
 from detlab.core.errors import LabelError
-from detlab.evaluation.arrays import DetectionArrays, TruthArrays
+from detlab.evaluation.arrays import ClassName, DetectionArrays, TruthArrays
 from detlab.evaluation.evidence import is_far_better, most_confident, sightings
 from detlab.labels.class_names import Names, as_results_count, class_number
 from detlab.labels.image_names import plain
 from detlab.labels.request import some
 from detlab.labels.table import Labels, refuse
-
-ClassName = str | int
 
 
 class Numbering(NamedTuple):
@@ -32,7 +30,8 @@ def class_positions(values: Sequence[object] | pd.Series, classes: list[ClassNam
     for name, position in exact.items():
         loose[plain(name)] = -1 if plain(name) in loose else position
     codes, used = pd.factorize(pd.Series(values, dtype=object), use_na_sentinel=False)
-    return np.array([exact.get(name, loose.get(plain(name), -1)) for name in used], int)[codes]
+    positions = [exact.get(name, loose.get(plain(name), -1)) for name in used]
+    return np.array(positions, int)[codes]
 
 
 def find_numbering(found: Labels, truth: Labels, given: Names | None) -> Numbering | None:
@@ -44,9 +43,8 @@ def find_numbering(found: Labels, truth: Labels, given: Names | None) -> Numberi
         if not was_named_by_list or not all(isinstance(number, int) for number in found.class_ids):
             return None
         numbers = np.array([number_of[name] for name in used], int)
-        return Numbering(
-            numbers[codes], dict(zip(map(int, found.class_ids), found.classes)), found.numbering == "results"
-        )
+        names_by_id = dict(zip(map(int, found.class_ids), found.classes))
+        return Numbering(numbers[codes], names_by_id, is_assumed=found.numbering == "results")
 
     are_numbers = len(used) and all(class_number(label) is not None for label in used)
     # Classes may be called "1" to "6".
@@ -56,15 +54,19 @@ def find_numbering(found: Labels, truth: Labels, given: Names | None) -> Numberi
         return None
     numbers = np.array([class_number(label) for label in used], int)
     is_results = found.numbering == "results"
-    names: dict[int, ClassName] = dict(given or {})
-    names, is_assumed = (names, is_results) if given else _truths_numbers(found, truth)
+    if given:
+        names: dict[int, ClassName] = dict(given.items())
+        is_assumed = is_results
+    else:
+        names, is_assumed = _truths_numbers(found, truth)
     if is_results and is_assumed:
         names = as_results_count(names, numbers.tolist())
     return Numbering(numbers[codes], names, is_assumed)
 
 
 def _truths_numbers(found: Labels, truth: Labels) -> tuple[dict[int, ClassName], bool]:
-    numbers = [class_number(id) for id in truth.class_ids or truth.classes]
+    ids = truth.class_ids or truth.classes
+    numbers = [class_number(id) for id in ids]
     names = {number: name for number, name in zip(numbers, truth.classes) if number is not None}
     is_coco = truth.numbering == "COCO"
     if (not names and truth.classes) or (is_coco and found.numbering == "YOLO"):
@@ -79,7 +81,8 @@ def _truths_numbers(found: Labels, truth: Labels) -> tuple[dict[int, ClassName],
 def numbered_positions(numbering: Numbering, classes: list[ClassName], shift: int) -> np.ndarray:
     """Each detection's place among the classes, or -1."""
     used, codes = np.unique(numbering.numbers, return_inverse=True)
-    return class_positions([numbering.names.get(number + shift) for number in used.tolist()], classes)[codes]
+    names = [numbering.names.get(number + shift) for number in used.tolist()]
+    return class_positions(names, classes)[codes]
 
 
 def require_best_numbering(
@@ -109,9 +112,8 @@ def require_best_numbering(
                 "To score them as they are, pass class_shift=0."
             )
     names, other = _best_order(seen.numbers, true_class)
-    if 3 * other > 2 * len(rows) and is_far_better(
-        other - len(names), right
-    ):  # each name fits one box for free
+    beyond_chance = other - len(names)  # each name fits one box for free
+    if 3 * other > 2 * len(rows) and is_far_better(beyond_chance, right):
         order = some([f"{number}: {classes[label]}" for number, label in names.items()])
         raise LabelError(
             f"{start}, but {other} would if the detector had its classes in another order ({order}). "
@@ -123,7 +125,8 @@ def _is_suspect(seen: Numbering, truth: TruthArrays, classes: list[ClassName]) -
     """Whether there is reason for doubt even when only a few objects were found."""
     on_unused_class = ~np.isin(numbered_positions(seen, classes, 0), truth.label)
     has_placeholder = (seen.numbers[on_unused_class] == 0).any()  # as Roboflow lists its project
-    return bool(seen.is_assumed or has_placeholder or (on_unused_class.any() and len(set(seen.numbers)) > 1))
+    uses_several = len(set(seen.numbers)) > 1
+    return bool(seen.is_assumed or has_placeholder or (on_unused_class.any() and uses_several))
 
 
 def _best_order(numbers: np.ndarray, true_class: np.ndarray) -> tuple[dict[int, int], int]:
@@ -134,5 +137,6 @@ def _best_order(numbers: np.ndarray, true_class: np.ndarray) -> tuple[dict[int, 
     for row in np.argsort(-counts, kind="stable"):
         number, label = pairs[row].tolist()
         if number not in names and label not in names.values():
-            names[number], right = label, right + int(counts[row])
+            names[number] = label
+            right += int(counts[row])
     return dict(sorted(names.items())), right

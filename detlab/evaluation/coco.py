@@ -1,8 +1,10 @@
 """The COCO protocol: ten IoU thresholds, four size ranges, and at most 100 detections to an image and class."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from detlab.evaluation.arrays import Comparison
+from detlab.evaluation.arrays import Comparison, DetectionArrays
 from detlab.evaluation.average_precision import (
     COCO_RECALLS,
     HIT,
@@ -15,48 +17,103 @@ from detlab.evaluation.average_precision import (
 from detlab.evaluation.overlap import Pairs, box_areas, count_earlier_equals, overlapping_pairs, run_starts
 
 THRESHOLDS = np.linspace(0.5, 0.95, 10)
-AREA_RANGES = {"": (0, 1e10), "s": (0, 32**2), "m": (32**2, 96**2), "l": (96**2, 1e10)}
+ALL_SIZES = (0, 1e10)
+AREA_RANGES = {"s": (0, 32**2), "m": (32**2, 96**2), "l": (96**2, 1e10)}
 MAX_DETECTIONS = 100
 
 
+class _Matching(NamedTuple):
+    """D ranked detections against T true boxes, when only objects of some sizes count."""
+
+    outcome: np.ndarray  # (thresholds, D): MISS, HIT or IGNORED
+    partner: np.ndarray  # (D,): the box that each took at the first threshold
+    counts: np.ndarray  # (T,): is it a fault to miss this box?
+    true_boxes: np.ndarray  # (classes,): how many of them count
+
+
 def score_coco(comparison: Comparison) -> Scores:
-    truth, found, classes = comparison.truth, comparison.detections, len(comparison.classes)
-    # Class by class, since sorting is quicker while its data fit the processor's cache.
-    by_class = np.argsort(found.label.astype(np.min_scalar_type(classes)), kind="stable")
-    members = np.split(by_class, np.cumsum(np.bincount(found.label))[:-1])
-    order = np.concatenate([rows[np.lexsort((found.image[rows], -found.score[rows]))] for rows in members])
-    place = count_earlier_equals(
-        (found.image * classes + found.label)[order]
-    )  # 0: best of its image and class
-    ranked, place = found.take(order[place < MAX_DETECTIONS]), place[place < MAX_DETECTIONS]
+    """COCO's twelve figures, and the matching of all sizes at an IoU of 0.5."""
+    ranked, place = _rank(comparison)
+    matcher = _Matcher(comparison, ranked)
+    overall = matcher.match(*ALL_SIZES)
+    ap = _precisions(overall, ranked.label)  # (classes, thresholds)
+    per_class = {"AP": ap.mean(1), "AP50": ap[:, 0], "AP75": ap[:, 5]}
 
-    groups = ranked.image * classes + ranked.label
-    truth_groups = truth.image * classes + truth.label
-    pairs = overlapping_pairs(ranked.corners, groups, truth.corners, truth_groups, THRESHOLDS[0], truth.crowd)
-    turns = _in_turns(pairs, groups)
-    truth_areas = np.where(np.isnan(truth.area), box_areas(truth.corners), truth.area)
-    areas = box_areas(ranked.corners)
+    precisions = dict(per_class)
+    recalls = {f"AR{limit}": _recalls(overall, ranked.label, place < limit) for limit in (1, 10, 100)}
+    for size, (low, high) in AREA_RANGES.items():
+        matching = matcher.match(low, high)
+        precisions[f"AP{size}"] = _precisions(matching, ranked.label)
+        recalls[f"AR{size}"] = _recalls(matching, ranked.label, place < MAX_DETECTIONS)
 
-    ap, recall = {}, {}  # each entry is (classes, thresholds)
-    for size, (low, high) in reversed(AREA_RANGES.items()):  # all sizes last: the report keeps that outcome
-        counts = ~truth.crowd & (low <= truth_areas) & (truth_areas <= high)
-        unmatched = np.where((low <= areas) & (areas <= high), MISS, IGNORED).astype(np.int8)
-        outcome, partner = _match(turns, unmatched, counts, truth.crowd)
-        true_boxes = np.bincount(truth.label[counts], minlength=classes)
-        ap[size] = np.transpose([class_aps(row, ranked.label, true_boxes, COCO_RECALLS) for row in outcome])
-        threshold, hit = np.nonzero(outcome == HIT)
-        for name, limit in {size: MAX_DETECTIONS}.items() if size else {"1": 1, "10": 10, "100": 100}.items():
-            cells = (ranked.label[hit] * len(THRESHOLDS) + threshold)[place[hit] < limit]
-            hits = np.bincount(cells, minlength=ap[size].size).reshape(ap[size].shape)
-            recall[name] = hits / np.where(true_boxes, true_boxes, np.nan)[:, None]
-
-    per_class = {"AP": ap[""].mean(1), "AP50": ap[""][:, 0], "AP75": ap[""][:, 5]}
-    figures = per_class | {f"AP{size}": ap[size] for size in "sml"}
-    figures |= {f"AR{name}": recall[name] for name in ("1", "10", "100", "s", "m", "l")}
-    summary = {name: mean_of_known(values) for name, values in figures.items()}
+    figures = precisions | recalls
     return Scores(
-        summary, {"boxes": true_boxes, **per_class}, ranked, outcome[0], partner, counts, COCO_RECALLS
+        summary={name: mean_of_known(values) for name, values in figures.items()},
+        per_class={"boxes": overall.true_boxes, **per_class},
+        ranked=ranked,
+        outcome=overall.outcome[0],
+        partner=overall.partner,
+        counts=overall.counts,
+        recalls=COCO_RECALLS,
     )
+
+
+def _rank(comparison: Comparison) -> tuple[DetectionArrays, np.ndarray]:
+    """The detections that count, by class and then best first; and the place of each in its image and class."""
+    found = comparison.detections
+    # Class by class, since sorting is quicker while its data fit the processor's cache.
+    small_labels = found.label.astype(np.min_scalar_type(len(comparison.classes)))
+    by_class = np.argsort(small_labels, kind="stable")
+    class_ends = np.cumsum(np.bincount(found.label))
+    rankings = []
+    for rows in np.split(by_class, class_ends[:-1]):
+        best_first = np.lexsort((found.image[rows], -found.score[rows]))
+        rankings.append(rows[best_first])
+    order = np.concatenate(rankings)  # (D,)
+    place = count_earlier_equals(comparison.groups(found)[order])  # (D,), from 0
+    is_kept = place < MAX_DETECTIONS
+    return found.take(order[is_kept]), place[is_kept]
+
+
+def _precisions(matching: _Matching, labels: np.ndarray) -> np.ndarray:
+    """The APs (classes, thresholds)."""
+    by_threshold = [
+        class_aps(outcome, labels, matching.true_boxes, COCO_RECALLS) for outcome in matching.outcome
+    ]
+    return np.transpose(by_threshold)
+
+
+def _recalls(matching: _Matching, labels: np.ndarray, is_allowed: np.ndarray) -> np.ndarray:
+    """The share of true boxes (classes, thresholds) that the allowed detections find. NaN without a true box."""
+    classes = len(matching.true_boxes)
+    is_hit = (matching.outcome == HIT) & is_allowed  # (thresholds, D)
+    hits = np.column_stack([np.bincount(labels[row], minlength=classes) for row in is_hit])
+    true_boxes = np.where(matching.true_boxes, matching.true_boxes, np.nan)  # (classes,)
+    return hits / true_boxes[:, None]
+
+
+class _Matcher:
+    """Finds the overlaps once, and matches by them for each range of sizes."""
+
+    def __init__(self, comparison: Comparison, ranked: DetectionArrays) -> None:
+        self.truth = truth = comparison.truth
+        self.classes = len(comparison.classes)
+        groups, truth_groups = comparison.groups(ranked), comparison.groups(truth)
+        pairs = overlapping_pairs(
+            ranked.corners, groups, truth.corners, truth_groups, THRESHOLDS[0], truth.crowd
+        )
+        self.turns = _in_turns(pairs, groups)
+        self.areas = box_areas(ranked.corners)  # (D,)
+        self.truth_areas = np.where(np.isnan(truth.area), box_areas(truth.corners), truth.area)  # (T,)
+
+    def match(self, low: float, high: float) -> _Matching:
+        """Objects and stray detections whose area lies outside the range are ignored."""
+        counts = ~self.truth.crowd & (low <= self.truth_areas) & (self.truth_areas <= high)
+        is_in_range = (low <= self.areas) & (self.areas <= high)
+        unmatched = np.where(is_in_range, MISS, IGNORED).astype(np.int8)  # (D,)
+        outcome, partner = _match(self.turns, unmatched, counts, self.truth.crowd)
+        true_boxes = np.bincount(self.truth.label[counts], minlength=self.classes)
+        return _Matching(outcome, partner, counts, true_boxes)
 
 
 def _in_turns(pairs: Pairs, groups: np.ndarray) -> list[Pairs]:
@@ -67,7 +124,8 @@ def _in_turns(pairs: Pairs, groups: np.ndarray) -> list[Pairs]:
     detections, index = np.unique(pairs.detection, return_inverse=True)
     turn = count_earlier_equals(groups[detections])[index]
     order = np.lexsort((pairs.iou, pairs.detection, turn))
-    return [pairs.take(rows) for rows in np.split(order, run_starts(turn[order]))[1:]]
+    turns = np.split(order, run_starts(turn[order]))[1:]  # nothing lies before the first start
+    return [pairs.take(rows) for rows in turns]
 
 
 def _match(
@@ -79,14 +137,17 @@ def _match(
     """
     partner = np.full(len(unmatched), -1)
     outcome = np.tile(unmatched, (len(THRESHOLDS), 1))
-    free = np.ones((len(THRESHOLDS), len(counts)), bool)
+    free = np.ones((len(THRESHOLDS), len(counts)), bool)  # (thresholds, T)
     for pairs in turns:
         size = len(pairs.iou)
         # A box that counts beats any that does not, whatever the overlaps.
-        preference = np.arange(size) + size * counts[pairs.truth]
-        allowed = (pairs.iou >= THRESHOLDS[:, None]) & free[:, pairs.truth]
-        best = np.maximum.reduceat(np.where(allowed, preference, -1), run_starts(pairs.detection), axis=1)
-        threshold, chosen = np.nonzero(best >= 0)[0], pairs.take(best[best >= 0] % size)
+        preference = np.arange(size) + np.where(counts[pairs.truth], size, 0)  # (pairs,)
+        allowed = (pairs.iou >= THRESHOLDS[:, None]) & free[:, pairs.truth]  # (thresholds, pairs)
+        offers = np.where(allowed, preference, -1)
+        best = np.maximum.reduceat(offers, run_starts(pairs.detection), axis=1)  # (thresholds, detections)
+        is_matched = best >= 0
+        threshold, _ = np.nonzero(is_matched)
+        chosen = pairs.take(best[is_matched] % size)  # from a preference back to its pair
         outcome[threshold, chosen.detection] = np.where(counts[chosen.truth], HIT, IGNORED)
         free[threshold, chosen.truth] = crowd[chosen.truth]  # a crowd absorbs any number of detections
         partner[chosen.detection[threshold == 0]] = chosen.truth[threshold == 0]

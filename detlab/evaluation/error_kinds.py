@@ -20,6 +20,8 @@ KINDS = {
 
 
 class Errors(NamedTuple):
+    """What went wrong, box by box."""
+
     kind: np.ndarray  # for each ranked detection; "" if it is no false positive
     target: np.ndarray  # the true box that it was aiming at, or -1
     missed: np.ndarray  # indices of true boxes
@@ -27,7 +29,8 @@ class Errors(NamedTuple):
 
 def pairs_in_image(comparison: Comparison, scores: Scores, rows: np.ndarray, at_least: float) -> Pairs:
     """These ranked detections against the true boxes of any class, by detection and then by falling IoU."""
-    found, truth = scores.ranked.take(rows), comparison.truth
+    found = scores.ranked.take(rows)
+    truth = comparison.truth
     pairs = overlapping_pairs(
         found.corners + scores.last_pixel,
         found.image,
@@ -35,21 +38,25 @@ def pairs_in_image(comparison: Comparison, scores: Scores, rows: np.ndarray, at_
         truth.image,
         at_least,
     )
-    pairs = pairs._replace(detection=rows[pairs.detection]).take(scores.counts[pairs.truth])
+    pairs = pairs._replace(detection=rows[pairs.detection])
+    pairs = pairs.take(scores.counts[pairs.truth])
     return pairs.take(np.lexsort((-pairs.iou, pairs.detection)))
 
 
 def find_errors(comparison: Comparison, scores: Scores, iou: float) -> Errors:
+    """Give each false positive its kind, by the true boxes that it overlaps most."""
     false = np.flatnonzero(scores.outcome == MISS)
     pairs = pairs_in_image(comparison, scores, false, min(BACKGROUND_IOU, iou))
     same_class = scores.ranked.label[pairs.detection] == comparison.truth.label[pairs.truth]
 
     def best(among: np.ndarray) -> Pairs:
         chosen = pairs.take(among)
-        return chosen.take(np.unique(chosen.detection, return_index=True)[1])
+        _, first = np.unique(chosen.detection, return_index=True)
+        return chosen.take(first)
 
     own, other = best(same_class), best(~same_class)
-    kind, target = np.full(len(scores.outcome), "", object), np.full(len(scores.outcome), -1)
+    kind = np.full(len(scores.outcome), "", object)
+    target = np.full(len(scores.outcome), -1)
     kind[false] = "background"
     # Where several kinds fit, the later one in this list wins.
     for name, chosen in [
@@ -58,28 +65,35 @@ def find_errors(comparison: Comparison, scores: Scores, iou: float) -> Errors:
         ("class", other.take(other.iou >= iou)),
         ("location", own.take(own.iou < iou)),
     ]:
-        kind[chosen.detection], target[chosen.detection] = name, chosen.truth
+        kind[chosen.detection] = name
+        target[chosen.detection] = chosen.truth
+    could_hit = (kind == "class") | (kind == "location")
     missed = scores.counts & ~scores.found
-    missed[target[(kind == "class") | (kind == "location")]] = False
+    missed[target[could_hit]] = False
     return Errors(kind, target, np.flatnonzero(missed))
 
 
 def map_without(name: str, comparison: Comparison, scores: Scores, errors: Errors) -> float:
     """The mAP if every error of one kind were mended, and nothing else changed."""
-    labels, outcome, counts = scores.ranked.label.copy(), scores.outcome.copy(), scores.counts.copy()
+    labels = scores.ranked.label.copy()
+    outcome = scores.outcome.copy()
+    counts = scores.counts.copy()
     rows = np.flatnonzero(errors.kind == name)
     outcome[rows] = IGNORED
     if name in ("class", "location"):
         # The best attempt at an object that is still unfound becomes a hit. The others would be duplicates.
         rows = rows[np.argsort(-scores.ranked.score[rows], kind="stable")]
-        rows = rows[(count_earlier_equals(errors.target[rows]) == 0) & ~scores.found[errors.target[rows]]]
-        outcome[rows], labels[rows] = HIT, comparison.truth.label[errors.target[rows]]
+        targets = errors.target[rows]
+        becomes_hit = (count_earlier_equals(targets) == 0) & ~scores.found[targets]
+        outcome[rows[becomes_hit]] = HIT
+        labels[rows[becomes_hit]] = comparison.truth.label[targets[becomes_hit]]
+    if name == "class":  # some detections have joined another class's ranking
+        order = np.lexsort((-scores.ranked.score, labels))
+        outcome, labels = outcome[order], labels[order]
     if name == "missed":
         counts[errors.missed] = False
-    order = np.lexsort((-scores.ranked.score, labels)) if name == "class" else slice(None)
     true_boxes = np.bincount(comparison.truth.label[counts], minlength=len(comparison.classes))
-    aps = np.array(class_aps(outcome[order], labels[order], true_boxes, scores.recalls))
-    aps[(true_boxes == 0) & (scores.per_class["boxes"] > 0)] = (
-        1  # every object was missed, and none is left to miss
-    )
+    aps = class_aps(outcome, labels, true_boxes, scores.recalls)
+    all_were_missed = (true_boxes == 0) & (scores.per_class["boxes"] > 0)
+    aps[all_were_missed] = 1  # none is left to miss
     return mean_of_known(aps)

@@ -25,6 +25,12 @@ def sightings(truth: TruthArrays, ranked: DetectionArrays) -> tuple[np.ndarray, 
     return ranked.row[pairs.detection[first]], truth.label[boxes]
 
 
+def count_sightings(truth: TruthArrays, ranked: DetectionArrays) -> int:
+    """How many true boxes a detection of any class covers."""
+    rows, _ = sightings(truth, ranked)
+    return len(rows)
+
+
 def is_far_better(other: int, ours: int) -> bool:
     """Twice as many successes, and by more than chance would give."""
     return other > 2 * ours and other - ours > 3 * np.sqrt(other + ours)

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from math import ceil
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from detlab.core.errors import CourseError
+from detlab.core.photos import AnyPhoto
 from detlab.drawing import BLUE, ORANGE, SKY, NotebookFigure, draw_boxes, draw_photo, draw_plane
 from detlab.evaluation.analysis import Analysis
 from detlab.evaluation.error_kinds import KINDS
@@ -17,13 +17,15 @@ MOST_CLASSES = 30  # more would not be legible
 
 
 def curves(report: Analysis) -> NotebookFigure:
+    """A panel of precision against recall for each class, the worst first."""
     ap = report.per_class["AP50" if report.protocol == "coco" else "AP"].dropna()
     names = ap.nsmallest(MOST_CLASSES).index
     columns = min(max(len(names), 2), 5)
     rows = max(ceil(len(names) / columns), 1)
     figure = NotebookFigure((2.2 * columns, 1.9 * rows + 0.7))
     for number, name in enumerate(names, 1):
-        ax, curve = figure.add_subplot(rows, columns, number), report.curves[name]
+        curve = report.curves[name]
+        ax = figure.add_subplot(rows, columns, number)
         ax.plot(curve["recall"], curve["precision"], ".-" if len(curve) < 30 else "-", color=BLUE)
         ax.set(xlim=(-0.02, 1.02), ylim=(0, 1.05))
         ax.set_title(f"{_short(name)}: {ap[name]:.2f}", size=10, parse_math=False)
@@ -35,15 +37,21 @@ def curves(report: Analysis) -> NotebookFigure:
 
 
 def confusion(report: Analysis, threshold: float) -> NotebookFigure:
+    """The confusion matrix, with each row shaded by its shares."""
     table = report.confusion(threshold)
-    counts = table.to_numpy()
-    faults = (counts.sum(0) + counts.sum(1) - 2 * counts.diagonal())[:-1]
-    shown = np.append(np.sort(np.argsort(-faults, kind="stable")[:MOST_CLASSES]), len(faults))
-    shares = (counts / np.maximum(counts.sum(1, keepdims=True), 1))[np.ix_(shown, shown)]
-    figure = NotebookFigure((2.6 + 0.36 * len(shown),) * 2)
-    ax, names = figure.subplots(), [_short(name) for name in table.index[shown]]
+    counts = table.to_numpy()  # (classes + 1, classes + 1); the last is "nothing"
+    faults = (counts.sum(0) + counts.sum(1) - 2 * counts.diagonal())[:-1]  # (classes,)
+    worst = np.argsort(-faults, kind="stable")[:MOST_CLASSES]
+    shown = np.append(np.sort(worst), len(faults))
+    row_totals = np.maximum(counts[shown].sum(1, keepdims=True), 1)
+    counts = counts[np.ix_(shown, shown)]
+    shares = counts / row_totals
+    names = [_short(name) for name in table.index[shown]]
+    inches = 2.6 + 0.36 * len(shown)
+    figure = NotebookFigure((inches, inches))
+    ax = figure.subplots()
     ax.imshow(shares, cmap="Blues", vmin=0, vmax=1)
-    for (row, column), count in np.ndenumerate(counts[np.ix_(shown, shown)]):
+    for (row, column), count in np.ndenumerate(counts):
         if count:
             ink = "white" if shares[row, column] > 0.5 else "black"
             ax.text(column, row, str(count), ha="center", va="center", size=8, color=ink)
@@ -54,44 +62,48 @@ def confusion(report: Analysis, threshold: float) -> NotebookFigure:
     return figure
 
 
-def gallery(report: Analysis, examples: int, photos: Sequence[Any] | None) -> NotebookFigure:
-    comparison, ranked, errors = report.comparison, report.scores.ranked, report.sorted_errors
+def gallery(report: Analysis, examples: int, photos: Sequence[AnyPhoto] | None) -> NotebookFigure:
+    """A row of examples for each kind of error that occurs."""
     kinds = [kind for kind in KINDS if report.errors.loc[kind, "count"]]
     figure = NotebookFigure((2.5 * examples, 2.5 * len(kinds) + 0.5))
     figure.suptitle("Solid: the detection. Dashed: the true box." if kinds else "No errors.")
     for line, kind in enumerate(kinds):
-        rows = np.flatnonzero(errors.kind == kind)
-        rows = rows[np.argsort(-ranked.score[rows], kind="stable")][:examples]
-        cases: Any = (
-            [(-1, box) for box in errors.missed[:examples]]
-            if kind == "missed"
-            else zip(rows, errors.target[rows])
-        )
-        for column, (row, box) in enumerate(cases):
+        for column, (row, box) in enumerate(_worst_cases(report, kind, examples)):
             ax = figure.add_subplot(len(kinds), examples, line * examples + column + 1)
-            image = ranked.image[row] if row >= 0 else comparison.truth.image[box]
-            found, true = (
-                ranked.corners[[row] * int(row >= 0)],
-                comparison.truth.corners[[box] * int(box >= 0)],
-            )
-            _backdrop(ax, report, image, photos, np.vstack([found, true]))
-            if box >= 0:
-                draw_boxes(ax, true, [_short(comparison.classes[comparison.truth.label[box]])], SKY, "--")
-            if row >= 0:
-                draw_boxes(
-                    ax,
-                    found,
-                    [f"{_short(comparison.classes[ranked.label[row]])} {ranked.score[row]:.2f}"],
-                    ORANGE,
-                )
-            ax.set_title(_short(comparison.images.index[image]), size=8, parse_math=False)
-            ax.set(xlabel="", ylabel="")
-            ax.set_ylabel("" if column else kind, size=13)
+            _draw_case(ax, report, row, box, photos)
+            ax.set_xlabel("")
+            ax.set_ylabel(kind if column == 0 else "", size=13)
     return figure
 
 
+def _worst_cases(report: Analysis, kind: str, count: int) -> list[tuple[int, int]]:
+    """The ranked detection and the true box of each. Where there is none, it is -1."""
+    errors = report.sorted_errors
+    if kind == "missed":
+        return [(-1, box) for box in errors.missed[:count]]
+    rows = np.flatnonzero(errors.kind == kind)
+    best_first = np.argsort(-report.scores.ranked.score[rows], kind="stable")
+    return [(row, errors.target[row]) for row in rows[best_first[:count]]]
+
+
+def _draw_case(ax: Axes, report: Analysis, row: int, box: int, photos: Sequence[AnyPhoto] | None) -> None:
+    truth, _, images, classes = report.comparison
+    ranked = report.scores.ranked
+    image = ranked.image[row] if row >= 0 else truth.image[box]
+    outlines = []  # corners, name, colour and line style
+    if box >= 0:
+        outlines.append((truth.corners[box], _short(classes[truth.label[box]]), SKY, "--"))
+    if row >= 0:
+        name = f"{_short(classes[ranked.label[row]])} {ranked.score[row]:.2f}"
+        outlines.append((ranked.corners[row], name, ORANGE, "-"))
+    _backdrop(ax, report, image, photos, np.array([corners for corners, *_ in outlines]))
+    for corners, name, color, style in outlines:
+        draw_boxes(ax, corners, [name], color, style)
+    ax.set_title(_short(images.index[image]), size=8, parse_math=False)
+
+
 def _backdrop(
-    ax: Axes, report: Analysis, image: int, photos: Sequence[Any] | None, boxes: np.ndarray
+    ax: Axes, report: Analysis, image: int, photos: Sequence[AnyPhoto] | None, boxes: np.ndarray
 ) -> None:
     """The photo around the boxes or, without a readable photo, squared paper."""
     photo = report.comparison.images.iloc[image].get("path") if photos is None else photos[image]
@@ -100,12 +112,13 @@ def _backdrop(
             draw_photo(ax, photo)
             size = np.array([ax.get_xlim()[1], ax.get_ylim()[0]])
             low, high = boxes[:, :2].min(0), boxes[:, 2:].max(0)
-            view = np.minimum(max(2 * (high - low).max(), 32), size)
+            side = max(2 * (high - low).max(), 32)
+            view = np.minimum(side, size)  # width and height
             left, top = np.clip((low + high - view) / 2, 0, size - view)
             ax.set(xlim=(left, left + view[0]), ylim=(top + view[1], top))
             return
     draw_plane(ax, boxes)
 
 
-def _short(name: Any) -> str:
+def _short(name: object) -> str:
     return str(name) if len(str(name)) <= 24 else f"…{str(name)[-23:]}"

@@ -7,7 +7,7 @@ import pandas as pd
 
 from detlab.core.errors import LabelError
 from detlab.evaluation.arrays import Comparison, DetectionArrays, TruthArrays
-from detlab.evaluation.evidence import is_far_better, most_confident, sightings
+from detlab.evaluation.evidence import count_sightings, is_far_better, most_confident
 from detlab.labels.image_names import AMBIGUOUS, MISSING, ImageIndex, plain
 from detlab.labels.request import some
 from detlab.labels.splits import split_of_folder
@@ -35,7 +35,8 @@ def within_own_split(names: list[object], rows: np.ndarray, images: pd.DataFrame
     """The rows, but MISSING where train/0001.jpg was taken for the 0001.jpg of another split."""
 
     def split_in(name: object) -> str:
-        return split_of_folder(Path(*plain(name).split("/")[-3:-1]))
+        folders = plain(name).split("/")[-3:-1]
+        return split_of_folder(Path(*folders))
 
     own = images.reindex(columns=["path", "split"]).fillna("")
     splits = [{split_in(name), split_in(path), split} for name, path, split in own.itertuples()]
@@ -48,10 +49,10 @@ def require_best_images(
 ) -> None:
     """Refuse if the detections miss on their images, and hit on others. `others` has an image for each, by advice."""
     sample = most_confident(detections)
-    hits = len(sightings(truth, sample)[0])
+    hits = count_sightings(truth, sample)
     for advice, images in others.items():
         if (images >= 0).mean() > 0.9 and (images != detections.image).any():
-            other = len(sightings(truth, sample._replace(image=images[sample.row]))[0])
+            other = count_sightings(truth, sample._replace(image=images[sample.row]))
             is_clean_sweep = not hits and other == len(truth.image) > 1
             if is_far_better(other, hits) or is_clean_sweep:
                 raise LabelError(
@@ -61,8 +62,10 @@ def require_best_images(
 
 def scored_images(comparison: Comparison, is_mentioned: np.ndarray, images: str | None) -> np.ndarray:
     """For each image, whether it counts. A detector has not missed the objects of a photo that it never saw."""
-    if images or not is_mentioned.any():
-        return is_mentioned if images == "detected" else np.ones_like(is_mentioned)
+    if images == "detected":
+        return is_mentioned
+    if images == "all" or not is_mentioned.any():
+        return np.ones_like(is_mentioned)
     splits = comparison.images.get("split", pd.Series("", comparison.images.index)).fillna("")
     counts = splits.isin(splits[is_mentioned]).to_numpy()
     has_objects = counts & (np.bincount(comparison.truth.image, minlength=len(counts)) > 0)

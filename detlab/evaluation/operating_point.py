@@ -11,6 +11,8 @@ from detlab.evaluation.error_kinds import pairs_in_image
 
 
 class OperatingPoint(NamedTuple):
+    """How the detector does at one threshold."""
+
     threshold: float  # keep detections that score above it
     precision: float
     recall: float
@@ -26,24 +28,38 @@ class OperatingPoint(NamedTuple):
 
 
 def cheapest_threshold(scores: Scores, miss_cost: float, false_alarm_cost: float) -> OperatingPoint:
+    """The threshold at which misses and false alarms cost least in total."""
     if not (0 <= miss_cost < np.inf and 0 <= false_alarm_cost < np.inf):
         raise OptionError(f"Costs must be finite and at least 0, not {miss_cost} and {false_alarm_cost}.")
-    judged, objects = scores.outcome != IGNORED, int(scores.counts.sum())
+    judged = scores.outcome != IGNORED
+    objects = int(scores.counts.sum())
     # A threshold cannot part equal scores. Entry k of what follows keeps the k highest distinct ones.
     negated, level = np.unique(-scores.ranked.score[judged], return_inverse=True)
-    kept = np.append(0, np.bincount(level).cumsum())
-    hits = np.append(0, np.bincount(level, scores.outcome[judged] == HIT).cumsum()).astype(int)
-    costs = miss_cost * (objects - hits) + false_alarm_cost * (kept - hits)
-    k, values = int(costs.argmin()), -negated
-    if not len(values):
-        threshold = 0.0
-    elif k == len(values):
-        threshold = values[-1] - max(abs(values[-1]), 1e-9) / 100
-    else:
-        threshold = (values[max(k - 1, 0)] + values[k]) / 2
-    precision, recall = float(hits[k] / max(kept[k], 1)), float(hits[k] / max(objects, 1))
-    counts = int(kept[k] - hits[k]), int(objects - hits[k])
-    return OperatingPoint(float(threshold), precision, recall, *counts, float(costs[k]))
+    hits_at_level = np.bincount(level, scores.outcome[judged] == HIT)  # (levels,)
+    kept = np.append(0, np.bincount(level).cumsum())  # (levels + 1,)
+    hits = np.append(0, hits_at_level.cumsum()).astype(int)
+    misses = objects - hits
+    false_alarms = kept - hits
+    costs = miss_cost * misses + false_alarm_cost * false_alarms
+    k = int(costs.argmin())
+    return OperatingPoint(
+        threshold=_threshold_that_keeps(k, -negated),
+        precision=float(hits[k] / max(kept[k], 1)),
+        recall=float(hits[k] / max(objects, 1)),
+        false_alarms=int(false_alarms[k]),
+        misses=int(misses[k]),
+        cost=float(costs[k]),
+    )
+
+
+def _threshold_that_keeps(count: int, scores: np.ndarray) -> float:
+    """Exactly `count` of these distinct, falling scores lie above it."""
+    if not len(scores):
+        return 0.0
+    if count == len(scores):
+        return float(scores[-1] - max(abs(scores[-1]), 1e-9) / 100)
+    last_kept = scores[max(count - 1, 0)]
+    return float((last_kept + scores[count]) / 2)
 
 
 def confusion_counts(comparison: Comparison, scores: Scores, iou: float, threshold: float) -> np.ndarray:
@@ -52,11 +68,13 @@ def confusion_counts(comparison: Comparison, scores: Scores, iou: float, thresho
     Hits come first, so that the diagonal agrees with the AP's matching. Other detections then take, best first,
     an object of another class that is still unfound.
     """
-    ranked, truth, nothing = scores.ranked, comparison.truth, len(comparison.classes)
+    ranked, truth = scores.ranked, comparison.truth
+    nothing = len(comparison.classes)
+    is_hit = scores.outcome == HIT
     kept = (ranked.score > threshold) & (scores.outcome != IGNORED)
-    true_class = np.where(scores.outcome == HIT, ranked.label, nothing)
-    taken = set(scores.partner[kept & (scores.outcome == HIT)].tolist())
-    pairs = pairs_in_image(comparison, scores, np.flatnonzero(kept & (scores.outcome != HIT)), iou)
+    true_class = np.where(is_hit, ranked.label, nothing)  # (D,)
+    taken = set(scores.partner[kept & is_hit].tolist())
+    pairs = pairs_in_image(comparison, scores, np.flatnonzero(kept & ~is_hit), iou)
     pairs = pairs.take(ranked.label[pairs.detection] != truth.label[pairs.truth])
     pairs = pairs.take(np.argsort(-ranked.score[pairs.detection], kind="stable"))
     for detection, box in zip(pairs.detection.tolist(), pairs.truth.tolist()):

@@ -9,11 +9,14 @@ PAIRS_AT_ONCE = 250_000  # bounds the memory that a crowded image takes
 
 
 class Pairs(NamedTuple):
+    """P pairs of a detection and a true box, by their positions. Each array is (P,)."""
+
     detection: np.ndarray
     truth: np.ndarray
     iou: np.ndarray
 
     def take(self, rows: np.ndarray) -> "Pairs":
+        """The pairs at these positions, or where this mask is true."""
         return Pairs(*(column[rows] for column in self))
 
 
@@ -43,8 +46,10 @@ def overlapping_pairs(
     detection_areas, truth_areas = box_areas(detections), box_areas(truth)
     found = [Pairs(np.empty(0, int), np.empty(0, int), np.empty(0))]
     for d, t in _same_group(detection_groups, truth_groups):
-        a, b = detections[d], truth[t]
-        sides = (np.minimum(a[:, 2:], b[:, 2:]) - np.maximum(a[:, :2], b[:, :2])).clip(0)
+        a, b = detections[d], truth[t]  # each (pairs, 4)
+        start = np.maximum(a[:, :2], b[:, :2])
+        end = np.minimum(a[:, 2:], b[:, 2:])
+        sides = (end - start).clip(0)  # (pairs, 2)
         shared = sides[:, 0] * sides[:, 1]
         union = detection_areas[d] + truth_areas[t] - shared
         if crowd is not None:
@@ -59,8 +64,11 @@ def _same_group(left: np.ndarray, right: np.ndarray) -> Iterator[tuple[np.ndarra
     order = np.argsort(right, kind="stable")
     size = max(left.max(initial=0), right.max(initial=0)) + 1
     group_sizes = np.bincount(right, minlength=size)
-    first, counts = (np.cumsum(group_sizes) - group_sizes)[left], group_sizes[left]
-    cuts = np.flatnonzero(np.diff(np.cumsum(counts) // PAIRS_AT_ONCE)) + 1
+    group_starts = np.cumsum(group_sizes) - group_sizes
+    first = group_starts[left]  # for each i, where its partners begin in `order`
+    counts = group_sizes[left]
+    batch = np.cumsum(counts) // PAIRS_AT_ONCE
+    cuts = np.flatnonzero(np.diff(batch)) + 1
     for rows in np.split(np.arange(len(left)), cuts):
         i = np.repeat(rows, counts[rows])
         yield i, order[first[i] + count_within_runs(i)]
@@ -74,7 +82,8 @@ def run_starts(values: np.ndarray) -> np.ndarray:
 def count_within_runs(values: np.ndarray) -> np.ndarray:
     """[7, 7, 7, 2, 2] gives [0, 1, 2, 0, 1]."""
     starts = run_starts(values)
-    return np.arange(len(values)) - np.repeat(starts, np.diff(starts, append=len(values)))
+    lengths = np.diff(starts, append=len(values))
+    return np.arange(len(values)) - np.repeat(starts, lengths)
 
 
 def count_earlier_equals(values: np.ndarray) -> np.ndarray:

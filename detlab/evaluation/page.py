@@ -10,20 +10,24 @@ from detlab.evaluation.analysis import Analysis
 
 
 class Section(NamedTuple):
+    """One part of a report, before it is made into text or HTML."""
+
     heading: str
     note: str = ""
     table: pd.DataFrame | None = None
 
 
 def summary_section(report: Analysis) -> Section:
+    """The protocol's own figures."""
     note = "-1 means that there is no true box of that kind." if -1 in report.summary.values() else ""
     return Section(report.title, note, pd.DataFrame([report.summary]))
 
 
 def sections(report: Analysis, miss_cost: float = 1, false_alarm_cost: float = 1) -> list[Section]:
-    comparison, (low, high) = report.comparison, report.interval()
-    counts = len(comparison.images), len(comparison.truth.image), len(comparison.detections.row)
-    sizes = "{} images, {} true boxes, {} detections".format(*counts)
+    """The whole report, but for its pictures."""
+    truth, detections, images, _ = report.comparison
+    sizes = f"{len(images)} images, {len(truth.image)} true boxes, {len(detections.row)} detections"
+    low, high = report.interval()
     costs = f"a miss costs {miss_cost:g} and a false alarm {false_alarm_cost:g}"
     return [
         summary_section(report),
@@ -38,17 +42,20 @@ def sections(report: Analysis, miss_cost: float = 1, false_alarm_cost: float = 1
 
 
 def as_text(parts: list[Section]) -> str:
-    def lines(heading: str, note: str, table: pd.DataFrame | None) -> list[str]:
-        return [
-            heading,
-            "" if table is None else table.to_string(index=False, float_format="{:.3f}".format),
-            note,
-        ]
-
-    return "\n\n".join("\n".join(filter(None, lines(*part))) for part in parts)
+    """For a terminal."""
+    paragraphs = []
+    for heading, note, table in parts:
+        lines = [heading]
+        if table is not None:
+            lines.append(table.to_string(index=False, float_format="{:.3f}".format))
+        if note:
+            lines.append(note)
+        paragraphs.append("\n".join(lines))
+    return "\n\n".join(paragraphs)
 
 
 def as_html(parts: list[Section]) -> str:
+    """For a notebook, which is told not to read a class name with $ signs as a formula."""
     html = []
     for heading, note, table in parts:
         cells = "" if table is None else table.to_html(index=False, border=0, float_format="{:.3f}".format)

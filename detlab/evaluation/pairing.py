@@ -4,16 +4,15 @@ import numpy as np
 import pandas as pd
 
 from detlab.core.notes import tell
-from detlab.evaluation.arrays import Comparison, DetectionArrays, TruthArrays
+from detlab.evaluation.arrays import ClassName, Comparison, DetectionArrays, TruthArrays
 from detlab.evaluation.class_numbers import (
-    ClassName,
     Numbering,
     class_positions,
     find_numbering,
     numbered_positions,
     require_best_numbering,
 )
-from detlab.evaluation.evidence import most_confident, sightings
+from detlab.evaluation.evidence import count_sightings, most_confident
 from detlab.evaluation.image_numbers import (
     image_readings,
     require_best_images,
@@ -49,10 +48,14 @@ def pair_up(
     has_other_splits: bool,
 ) -> Comparison:
     """`names` are those of the detections' class numbers. The other arguments are `evaluate`'s options."""
-    classes, numbering = list(truth.classes), find_numbering(found, truth, names)
-    if numbering and not names and not truth.class_ids and all(isinstance(name, int) for name in classes):
+    classes = list(truth.classes)
+    numbering = find_numbering(found, truth, names)
+    shift = class_shift or 0
+    are_bare_numbers = not truth.class_ids and all(isinstance(name, int) for name in classes)
+    if numbering and not names and are_bare_numbers:
         # Bare numbers declare no classes, so none is unknown.
-        classes = sorted({*classes, *(np.unique(numbering.numbers) + (class_shift or 0)).tolist()})
+        detected = np.unique(numbering.numbers) + shift
+        classes = sorted({*classes, *detected.tolist()})
         numbering = numbering._replace(names={int(number): number for number in classes})
     true = _truth_arrays(truth, classes)
 
@@ -61,7 +64,7 @@ def pair_up(
     if numbering is None and found.numbering == "results" and not found.class_ids:  # ids may be text too
         names_of_ids = {id: name for id, name in zip(truth.class_ids, classes) if id not in classes}
         found = found.assign(label=found["label"].replace(names_of_ids))
-    label = _known_classes(found, classes, numbering, class_shift or 0)
+    label = _known_classes(found, classes, numbering, shift)
     if numbering and class_shift is None:
         require_best_numbering(numbering, found, true, detections, classes)
     comparison = Comparison(true, detections._replace(label=label[detections.row]), truth.images, classes)
@@ -107,11 +110,11 @@ def _on_images(
         if chosen == "ids" and all(isinstance(name, int) for name in names):
             for shift in (1, -1):
                 shifted = image_readings([name + shift for name in names], truth.images, are_ids=True)
-                others[_SHIFTED.format(shift)] = shifted.get("ids", np.full(len(names), MISSING))[codes]
+                shifted_rows = shifted.get("ids", np.full(len(names), MISSING))
+                others[_SHIFTED.format(shift)] = shifted_rows[codes]
         require_best_images(found, true, detections, others)
-    refuse(
-        found, image == AMBIGUOUS, "the image {image!r} could be several of the truth's. Name one `split`."
-    )
+    fault = "the image {image!r} could be several of the truth's. Name one `split`."
+    refuse(found, image == AMBIGUOUS, fault)
     if has_other_splits and (image >= 0).any() and (image < 0).any():
         tell(f"Detections left out, as their images are not in this split: {(image < 0).sum()}.")
         detections = detections.take(image >= 0)
@@ -119,7 +122,8 @@ def _on_images(
         fault = "the truth has no image {image!r}. It has {known}. Are the two files from different splits?"
         refuse(found, image < 0, fault, known=some(truth.images.index))
     rows = readings[chosen]
-    return detections, np.bincount(rows[rows >= 0], minlength=len(truth.images)) > 0
+    is_mentioned = np.bincount(rows[rows >= 0], minlength=len(truth.images)) > 0
+    return detections, is_mentioned
 
 
 def _in_upright_photos(
@@ -130,14 +134,14 @@ def _in_upright_photos(
     is_turned = orientations[detections.image] > 1
     if not is_turned.any():
         return detections
-    sizes, corners = images[["width", "height"]].to_numpy(float)[detections.image], detections.corners.copy()
+    sizes = images[["width", "height"]].to_numpy(float)[detections.image]  # (D, 2)
+    corners = detections.corners.copy()
     for orientation in np.unique(orientations[orientations > 1]).tolist():
         rows = orientations[detections.image] == orientation
         corners[rows] = upright_boxes(corners[rows], orientation, sizes[rows, None])
     turned = detections._replace(corners=corners)
-    as_given, if_turned = (
-        len(sightings(truth, most_confident(d.take(is_turned)))[0]) for d in (detections, turned)
-    )
+    as_given = count_sightings(truth, most_confident(detections.take(is_turned)))
+    if_turned = count_sightings(truth, most_confident(turned.take(is_turned)))
     if if_turned <= 2 * as_given:
         return detections
     tell("Like the truth, the detections ignore the photos' EXIF rotation. Both were turned upright.")
@@ -147,29 +151,34 @@ def _in_upright_photos(
 def _known_classes(
     labels: Labels, classes: list[ClassName], numbering: Numbering | None, shift: int
 ) -> np.ndarray:
-    advice = "Rename it, leave its rows out, or list it in `classes`."
+    """Each row's place among the classes. A class that is not among them is refused."""
     if numbering is None:
         label = class_positions(labels["label"], classes)
     else:
         label = numbered_positions(numbering, classes, shift)
-        for other in (1, -1) if (label < 0).any() else ():
-            if (numbered_positions(numbering, classes, other) >= 0).all():
-                advice = (
-                    f"If one side counts from 0 and the other from 1, pass class_shift={other} "
-                    f"(--class-shift {other}). Otherwise give the detector's own list of names as `classes`."
-                )
-    refuse(
-        labels, label < 0, "the truth has no class {label!r}. It has {known}. " + advice, known=some(classes)
-    )
+    if (label < 0).any():
+        fault = "the truth has no class {label!r}. It has {known}. " + _class_advice(numbering, classes)
+        refuse(labels, label < 0, fault, known=some(classes))
     return label
+
+
+def _class_advice(numbering: Numbering | None, classes: list[ClassName]) -> str:
+    for shift in (-1, 1):
+        if numbering and (numbered_positions(numbering, classes, shift) >= 0).all():
+            return (
+                f"If one side counts from 0 and the other from 1, pass class_shift={shift} "
+                f"(--class-shift {shift}). Otherwise give the detector's own list of names as `classes`."
+            )
+    return "Rename it, leave its rows out, or list it in `classes`."
 
 
 def _require_inside(
     labels: Labels, rows: np.ndarray, images: pd.DataFrame, image: np.ndarray, corners: np.ndarray
 ) -> None:
     """A few boxes may stray. When many do, they are in another order or scale."""
-    sizes = images[["width", "height"]].to_numpy(float)[image]
-    outside = (corners[:, :2] + corners[:, 2:] > 2 * sizes).any(1)
+    sizes = images[["width", "height"]].to_numpy(float)[image]  # (N, 2)
+    centres = (corners[:, :2] + corners[:, 2:]) / 2
+    outside = (centres > sizes).any(1)
     if outside.sum() >= max(5, 0.15 * len(rows)):
         fault = "the centre of this box lies outside its image. Is xyxy being read as xywh, or was the photo resized?"
         refuse(labels.iloc[rows], outside, fault)

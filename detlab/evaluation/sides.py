@@ -3,10 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
-from typing import Any, TypeAlias
+from typing import TypeAlias, TypedDict, Unpack
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from detlab.core.errors import LabelError, OptionError
 from detlab.evaluation.arrays import Comparison
@@ -18,7 +19,21 @@ from detlab.labels.reading import read_request
 from detlab.labels.splits import one_split, split_name
 from detlab.labels.table import CORNERS, Labels, as_labels, labels_from_tensors
 
-Side: TypeAlias = AnyPath | pd.DataFrame | Sequence[Mapping[str, Any]]
+PerImage: TypeAlias = Sequence[Mapping[str, ArrayLike]]  # `boxes`, `labels` and perhaps `scores`
+Side: TypeAlias = AnyPath | pd.DataFrame | PerImage
+
+
+class Keywords(TypedDict, total=False):
+    """`Options` as keyword arguments, so that an editor can complete and check them."""
+
+    classes: ClassSource | None
+    photos: AnyPath | None
+    sizes: AnyPath | pd.DataFrame | None
+    box_order: str | None
+    split: str | None
+    class_shift: int | None
+    image_numbers: str | None
+    images: str | None
 
 
 @dataclass(frozen=True)
@@ -40,15 +55,18 @@ class Options:
                 raise OptionError(f"{name} must be {' or '.join(allowed)}, not {getattr(self, name)!r}.")
 
 
-def read_both(truth: Side, detections: Side, **options: Any) -> tuple[Labels, Labels]:
+def read_both(truth: Side, detections: Side, **options: Unpack[Keywords]) -> tuple[Labels, Labels]:
     """The two tables as `evaluate` sees them: the detections carry the truth's names for images and classes."""
     true, found, comparison = read_comparison(truth, detections, Options(**options))
-    true, found = true.only(list(comparison.images.index)), found.iloc[comparison.detections.row].copy()
+    true = true.only(list(comparison.images.index))
+    found = found.iloc[comparison.detections.row].copy()
     found["image"] = comparison.images.index[comparison.detections.image]
     found["label"] = np.array(comparison.classes, object)[comparison.detections.label]
     found[CORNERS] = comparison.detections.corners
     # They have names now, and were checked against the truth.
-    found.images, found.classes, found.class_ids = true.images, comparison.classes, true.class_ids
+    found.images = true.images
+    found.classes = comparison.classes
+    found.class_ids = true.class_ids
     found.numbering = ""
     return true, found
 
@@ -61,23 +79,16 @@ def read_comparison(
     truth = _read_truth(truth_side, options)
     has_own_names = bool(truth.class_ids) or any(isinstance(name, str) for name in truth.classes)
     if given and not truth.class_ids:
-        name_classes(truth := truth.copy(), given)
+        truth = truth.copy()
+        name_classes(truth, given)
 
     found, own = _read_detections(detection_side, truth, options, needs_names=not (given and has_own_names))
-    if "score" not in found and len(found):
-        cause = (
-            "Their last column holds whole numbers, which are track ids. Save them with scores from 0 to 1 "
-            "(in Ultralytics: save_conf=True)."
-            if "track" in found
-            else "Are truth and detections given the wrong way round?"
-        )
-        if found.numbering == "YOLO" and "track" not in found:
-            cause += " Ultralytics saves scores only with save_conf=True."
-        raise LabelError(f"{found.locate(found.index[0])}: the detections have no scores. {cause}")
+    _require_scores(found)
     if _is_list(truth_side) and _is_list(detection_side):
         if len(truth.images) != len(found.images):
-            counts = len(truth.images), len(found.images)
-            raise LabelError("There is truth for {} images, but detections for {}.".format(*counts))
+            raise LabelError(
+                f"There is truth for {len(truth.images)} images, but detections for {len(found.images)}."
+            )
         options = replace(options, class_shift=options.class_shift or 0)  # one program numbered both
     comparison = pair_up(
         truth,
@@ -91,11 +102,26 @@ def read_comparison(
     return truth, found, comparison
 
 
+def _require_scores(found: Labels) -> None:
+    if "score" in found or not len(found):
+        return
+    if "track" in found:
+        cause = (
+            "Their last column holds whole numbers, which are track ids. Save them with scores from 0 to 1 "
+            "(in Ultralytics: save_conf=True)."
+        )
+    else:
+        cause = "Are truth and detections given the wrong way round?"
+        if found.numbering == "YOLO":
+            cause += " Ultralytics saves scores only with save_conf=True."
+    raise LabelError(f"{found.locate(found.index[0])}: the detections have no scores. {cause}")
+
+
 def _is_list(side: Side) -> bool:
     return isinstance(side, list | tuple)
 
 
-def _as_table(side: pd.DataFrame | Sequence[Mapping[str, Any]]) -> Labels:
+def _as_table(side: pd.DataFrame | PerImage) -> Labels:
     return as_labels(side) if isinstance(side, pd.DataFrame) else labels_from_tensors(side)
 
 
@@ -120,4 +146,5 @@ def _read_detections(
     request = make_request(side, options.classes, options.photos, sizes, order, options.split)
     request = replace(request, keypoints=request.keypoints or truth.keypoints, is_for_scoring=True)
     found = read_as_written(request)
-    return found, names_beside(found, request.root) if needs_names else None
+    names = names_beside(found, request.root) if needs_names else None
+    return found, names
