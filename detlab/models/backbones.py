@@ -15,6 +15,8 @@ from detlab.core.downloads import fetch
 
 
 class GarmentBackbone(nn.Sequential):
+    """Six small convolutions, trained from scratch on the garment scenes."""
+
     out_channels, crop_size = 96, 5
     sampling = {
         "rpn_pre_nms_top_n_train": 200,
@@ -27,7 +29,8 @@ class GarmentBackbone(nn.Sequential):
 
     def __init__(self) -> None:
         layers = [(3, 24, 2), (24, 32, 1), (32, 64, 2), (64, 64, 1), (64, 96, 2), (96, 96, 1)]
-        super().__init__(*(Conv2dNormActivation(a, b, stride=stride) for a, b, stride in layers))
+        blocks = [Conv2dNormActivation(inputs, outputs, stride=stride) for inputs, outputs, stride in layers]
+        super().__init__(*blocks)
 
 
 class ResNetBackbone(nn.Module):
@@ -64,9 +67,13 @@ class ResNetBackbone(nn.Module):
         self.merge = Conv2dNormActivation(64, 64)
 
     def forward(self, images: torch.Tensor) -> torch.Tensor:
-        fine = self.early(images.contiguous(memory_format=torch.channels_last))
-        coarse = self.coarse(self.dropout(self.late(fine)))
-        return self.merge(self.fine(self.dropout(fine)) + interpolate(coarse, scale_factor=2))
+        """Images (N, 3, H, W) to features (N, 64, H/8, W/8)."""
+        images = images.contiguous(memory_format=torch.channels_last)
+        early = self.early(images)  # (N, 128, H/8, W/8)
+        late = self.late(early)  # (N, 256, H/16, W/16)
+        coarse = self.coarse(self.dropout(late))  # (N, 64, H/16, W/16)
+        fine = self.fine(self.dropout(early))  # (N, 64, H/8, W/8)
+        return self.merge(fine + interpolate(coarse, scale_factor=2))
 
 
 def _fold_batch_norms(module: nn.Module) -> None:

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 import torch
@@ -25,15 +24,7 @@ def named_photos(source: PhotoSource) -> dict[str, Path | None]:
     if isinstance(source, Labels):
         paths = source.images.reindex(columns=["path"])["path"]
         return {name: None if pd.isna(path) else Path(path) for name, path in paths.items()}
-    given: list[Any] = [source]
-    if isinstance(source, Iterable) and not isinstance(source, str | pd.DataFrame):
-        given = list(source)
-    if not all(isinstance(path, str | os.PathLike) for path in given):
-        raise OptionError(
-            "Expected a table from read_labels, a folder, or paths of photos. "
-            "For a picture in memory, call detector(picture)."
-        )
-    places = [Path(path).expanduser() for path in given]
+    places = _as_paths(source)
     # A photo that is named twice, by itself and by its folder, counts once.
     photos = {absolute(photo): photo for place in places for photo in _photos_at(place)}
     if not photos:
@@ -43,9 +34,8 @@ def named_photos(source: PhotoSource) -> dict[str, Path | None]:
         root = os.path.commonpath(photos)  # as read_labels names the images of the truth
         names = [photo.relative_to(root).as_posix() for photo in photos]
     # A name from an old zip may not be valid Unicode, and then no table could hold it.
-    return {
-        name.encode(errors="backslashreplace").decode(): path for name, path in zip(names, photos.values())
-    }
+    names = [name.encode(errors="backslashreplace").decode() for name in names]
+    return dict(zip(names, photos.values()))
 
 
 def detect_all(
@@ -56,7 +46,8 @@ def detect_all(
     after_each: Callable[[str, Image.Image, Detections], None] | None = None,
 ) -> Labels:
     """A photo that fails is named and left out of `.images`, so that it does not cost the others."""
-    found, paths, widths, heights = {}, [], [], []
+    found = {}
+    paths, widths, heights = [], [], []
     failure = None
     for name, path in tqdm(photos.items(), desc=title, leave=False, disable=None):
         try:
@@ -78,6 +69,19 @@ def detect_all(
     table = labels_from_tensors(list(found.values()), classes, list(found))
     table.images = image_table(list(found), width=widths, height=heights, path=paths)
     return table
+
+
+def _as_paths(source: object) -> list[Path]:
+    given = [source]
+    if isinstance(source, Iterable) and not isinstance(source, str | pd.DataFrame):
+        given = list(source)
+    paths = [path for path in given if isinstance(path, str | os.PathLike)]
+    if len(paths) < len(given):
+        raise OptionError(
+            "Expected a table from read_labels, a folder, or paths of photos. "
+            "For a picture in memory, call detector(picture)."
+        )
+    return [Path(path).expanduser() for path in paths]
 
 
 def _photos_at(place: Path) -> list[Path]:

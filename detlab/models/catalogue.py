@@ -17,6 +17,8 @@ from detlab.models.saved import read_model
 
 
 class Loader(NamedTuple):
+    """A function that makes a detector, and the options that users may pass to it."""
+
     function: str
     options: tuple[str, ...] = ("threshold",)
 
@@ -75,6 +77,7 @@ def _load_saved(path: Path, options: dict[str, object]) -> Detector:
 
 
 def _checked(options: dict[str, object], loader: Loader, model: object) -> dict[str, object]:
+    """The options to pass on. `fast=False` asks for nothing, so every model accepts it."""
     options = {name: value for name, value in options.items() if (name, value) != ("fast", False)}
     for name in options:
         if name == "fast" and name not in loader.options:

@@ -21,4 +21,5 @@ def coco_faster_rcnn(file: Path) -> FasterRCNN:
 
 
 def load_coco_faster_rcnn(file: Path, threshold: float = 0.05) -> Detector:
+    """That model as a detector."""
     return TorchvisionDetector(coco_faster_rcnn(file), COCO_CLASSES, "Faster R-CNN (COCO)", threshold)

@@ -9,10 +9,11 @@ from detlab.core.photos import AnyPhoto, as_photo
 from detlab.labels.table import Labels
 from detlab.models.batch import Detections, PhotoSource, detect_all, named_photos
 
-__all__ = ["Detections", "Detector", "best_device", "device_of"]
+__all__ = ["Detections", "Detector", "NetworkDetector", "best_device", "device_of"]
 
 
 def best_device() -> torch.device:
+    """The GPU if there is one, or else the CPU."""
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
@@ -49,3 +50,14 @@ class Detector(ABC):
 
     def __repr__(self) -> str:
         return f"<{self.name}>"
+
+
+class NetworkDetector(Detector):
+    """A detector whose `model` is a torch network."""
+
+    model: torch.nn.Module
+
+    @property
+    def device(self) -> torch.device:
+        """It follows the model, also after `model.cpu()`."""
+        return device_of(self.model)

@@ -10,10 +10,10 @@ from torchvision.transforms.functional import normalize, to_tensor
 
 from detlab.core.errors import ModelError
 from detlab.models.coco import COCO_CLASSES
-from detlab.models.detector import Detections, Detector, best_device, device_of
+from detlab.models.detector import Detections, NetworkDetector, best_device
 
 
-class Detr(Detector):
+class Detr(NetworkDetector):
     """100 fixed queries, each of which names one object or none. There is no NMS."""
 
     name = "DETR (COCO)"
@@ -29,23 +29,21 @@ class Detr(Detector):
         self.threshold = threshold
         try:
             with torch.random.fork_rng():
-                self.model = DetrForObjectDetection.from_pretrained(folder, use_safetensors=True)
+                model = DetrForObjectDetection.from_pretrained(folder, use_safetensors=True)
         except (OSError, SafetensorError) as error:
             raise ModelError(f"{folder} is incomplete or damaged. Delete it, or get it again.") from error
-        self.model.eval().to(best_device(), memory_format=torch.channels_last)
-
-    @property
-    def device(self) -> torch.device:
-        """It follows the model, also after `model.cpu()`."""
-        return device_of(self.model)
+        self.model = model.eval().to(best_device(), memory_format=torch.channels_last)
 
     def detect(self, photo: Image.Image) -> Detections:
+        """The likeliest class of each query, and its box."""
         width, height = photo.size
         scale = min(1, self.SHORT_SIDE / min(photo.size), self.LONG_SIDE / max(photo.size))
         size = max(1, round(width * scale)), max(1, round(height * scale))
-        pixels = to_tensor(photo.resize(size, Image.Resampling.BILINEAR))
+        pixels = to_tensor(photo.resize(size, Image.Resampling.BILINEAR))  # (3, H, W)
         pixels = normalize(pixels, mean=[0.485, 0.456, 0.406], std=[0.229, 0.224, 0.225])
         output = self.model(pixel_values=pixels[None].to(self.device))
-        scores, labels = output.logits[0].cpu().softmax(-1)[:, :-1].max(-1)  # the last class is "no object"
-        boxes = box_convert(output.pred_boxes[0].cpu(), "cxcywh", "xyxy") * torch.tensor([width, height] * 2)
+        probabilities = output.logits[0].cpu().softmax(-1)  # (100, classes + 1); the last is "no object"
+        scores, labels = probabilities[:, :-1].max(-1)
+        fractions = box_convert(output.pred_boxes[0].cpu(), "cxcywh", "xyxy")  # (100, 4), from 0 to 1
+        boxes = fractions * torch.tensor([width, height, width, height])
         return {"boxes": clip_boxes_to_image(boxes, (height, width)), "labels": labels, "scores": scores}

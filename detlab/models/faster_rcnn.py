@@ -3,7 +3,6 @@
 from copy import copy
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
 
 import torch
 from PIL import Image, ImageOps
@@ -19,7 +18,7 @@ from detlab.core.boxes import mirrored_boxes
 from detlab.core.errors import ModelError
 from detlab.core.photos import shrunk
 from detlab.models.backbones import BACKBONES
-from detlab.models.detector import Detections, Detector, best_device, device_of
+from detlab.models.detector import Detections, NetworkDetector, best_device
 from detlab.models.saved import SavedModel, arrays_of, write_model
 
 MAX_PIXELS = 25_000_000  # of a photo that goes to torchvision as it is, at 36 bytes of memory for each
@@ -39,8 +38,10 @@ class Blueprint:
     mirrored: bool = False  # it was trained on mirror images too
 
 
-class TorchvisionDetector(Detector):
+class TorchvisionDetector(NetworkDetector):
     """`shrink` averages a large photo down, as our training does. torchvision's own resizing skips pixels."""
+
+    model: FasterRCNN
 
     def __init__(
         self, model: FasterRCNN, classes: list[str], name: str, threshold: float = 0.05, shrink: bool = False
@@ -48,14 +49,12 @@ class TorchvisionDetector(Detector):
         self.shrink = shrink
         self.model = model.eval().to(best_device(), memory_format=torch.channels_last)
         self.model.roi_heads.score_thresh = threshold
-        self.classes, self.name, self.threshold = classes, name, threshold
-
-    @property
-    def device(self) -> torch.device:
-        """It follows the model, also after `model.cpu()`."""
-        return device_of(self.model)
+        self.classes = classes
+        self.name = name
+        self.threshold = threshold
 
     def detect(self, photo: Image.Image) -> Detections:
+        """One pass of the model."""
         return self._look(self.model, photo)
 
     def _look(self, model: GeneralizedRCNN, photo: Image.Image) -> Detections:
@@ -84,17 +83,19 @@ class TwoLookDetector(TorchvisionDetector):
         model.roi_heads.detections_per_img = 500
 
     def detect(self, photo: Image.Image) -> Detections:
-        looks = [
-            self._look(self.model, photo),
-            self._look(self._closer(), ImageOps.mirror(photo) if self.mirror else photo),
-        ]
+        """The vote of both looks."""
+        first = self._look(self.model, photo)
         if self.mirror:
-            looks[1]["boxes"] = mirrored_boxes(looks[1]["boxes"], photo.width).clamp(min=0)
-        return voted({key: torch.cat([look[key] for look in looks]) for key in looks[0]})
+            second = self._look(self._closer(), ImageOps.mirror(photo))
+            second["boxes"] = mirrored_boxes(second["boxes"], photo.width).clamp(min=0)
+        else:
+            second = self._look(self._closer(), photo)
+        return voted({key: torch.cat([first[key], second[key]]) for key in first})
 
     def _closer(self) -> GeneralizedRCNN:
         """The same layers, wherever they are now and whatever they have learned, behind a larger resizing."""
-        model, transform = self.model, copy(self.model.transform)
+        model = self.model
+        transform = copy(model.transform)
         transform.min_size = (round(self.CLOSER * transform.min_size[-1]),)
         return GeneralizedRCNN(model.backbone, model.rpn, model.roi_heads, transform).eval()
 
@@ -103,16 +104,18 @@ def voted(guesses: Detections, nms_iou: float = 0.5, agreeing_iou: float = 0.6) 
     """NMS, in which each box that is kept moves to the mean of the guesses that agree with it."""
     boxes, labels, scores = guesses["boxes"], guesses["labels"], guesses["scores"]
     keep = batched_nms(boxes, scores, labels, nms_iou)
-    agrees = (box_iou(boxes[keep], boxes) > agreeing_iou) & (labels[keep, None] == labels)  # (kept, guesses)
-    votes = scores * agrees
+    overlaps = box_iou(boxes[keep], boxes)  # (kept, guesses)
+    agrees = (overlaps > agreeing_iou) & (labels[keep, None] == labels)
+    votes = torch.where(agrees, scores, 0)  # (kept, guesses)
     total = votes.sum(1, keepdim=True)  # 0 for a box with no area or no score, which stays where it is
-    moved = torch.where(total > 0, votes @ boxes / total, boxes[keep])
+    moved = torch.where(total > 0, votes @ boxes / total, boxes[keep])  # (kept, 4)
     # Two boxes that were just far enough apart may have moved onto the same object.
     apart = batched_nms(moved, scores[keep], labels[keep], nms_iou)
     return {"boxes": moved[apart], "labels": labels[keep][apart], "scores": scores[keep][apart]}
 
 
 def build_faster_rcnn(blueprint: Blueprint) -> FasterRCNN:
+    """The network that the blueprint describes, with random weights."""
     if blueprint.backbone == "coco":
         return resnet50_faster_rcnn(
             len(blueprint.classes), min_size=blueprint.short_side, max_size=blueprint.long_side
@@ -131,7 +134,7 @@ def build_faster_rcnn(blueprint: Blueprint) -> FasterRCNN:
     )
 
 
-def resnet50_faster_rcnn(classes: int, **options: Any) -> FasterRCNN:
+def resnet50_faster_rcnn(classes: int, **options: float) -> FasterRCNN:
     """The architecture of `fasterrcnn_resnet50_fpn`."""
     backbone = resnet_fpn_backbone(backbone_name="resnet50", weights=None)
     roi_pool = _roi_pool(levels=[2, 3, 4, 5], crop_size=7, sampling_ratio=2)
@@ -155,19 +158,22 @@ def _roi_pool(levels: list[int], crop_size: int, sampling_ratio: int) -> MultiSc
 
 
 def save_faster_rcnn(path: Path, model: FasterRCNN, blueprint: Blueprint) -> None:
+    """Write a file that `load_detector` opens."""
     write_model(path, SavedModel("faster_rcnn", asdict(blueprint), arrays_of(model)))
 
 
 def load_saved_faster_rcnn(saved: SavedModel, name: str, threshold: float = 0.05) -> TorchvisionDetector:
     """A detector from what `save_faster_rcnn` wrote."""
     model = restore_faster_rcnn(saved)
-    classes, name = saved.settings["classes"], f"Faster R-CNN ({name})"
+    classes = saved.settings["classes"]
+    name = f"Faster R-CNN ({name})"
     if saved.settings["backbone"] == "resnet18":  # it is quick enough to look twice
         return TwoLookDetector(model, classes, name, saved.settings["mirrored"], threshold)
     return TorchvisionDetector(model, classes, name, threshold, shrink=True)
 
 
 def restore_faster_rcnn(saved: SavedModel) -> FasterRCNN:
+    """The network of a saved file, unless its weights are unusable."""
     with torch.random.fork_rng():  # loading a model must not disturb the caller's seed
         model = build_faster_rcnn(Blueprint(**saved.settings))
     saved.load_into(model)

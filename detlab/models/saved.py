@@ -17,15 +17,19 @@ _HEADER_KEY = "detection-lab"
 
 
 class SavedModel(NamedTuple):
+    """What a model file holds."""
+
     kind: str
-    settings: dict[str, Any]
+    settings: dict[str, Any]  # JSON, whose form depends on the kind
     arrays: dict[str, np.ndarray]
 
     def load_into(self, network: torch.nn.Module) -> None:
+        """Copy the arrays into a network that has the same layers."""
         network.load_state_dict({name: torch.from_numpy(array) for name, array in self.arrays.items()})
 
 
 def arrays_of(network: torch.nn.Module) -> dict[str, np.ndarray]:
+    """A network's weights and buffers, by name."""
     return {name: value.cpu().numpy() for name, value in network.state_dict().items()}
 
 
@@ -37,13 +41,13 @@ def write_model(path: Path, model: SavedModel) -> None:
 
 
 def read_model(path: Path) -> SavedModel:
+    """What `write_model` wrote. Any other file raises ModelError."""
     try:
         with safe_open(path, "numpy") as file:
             header = json.loads((file.metadata() or {})[_HEADER_KEY])
             if header["version"] > FORMAT_VERSION:
                 raise ModelError(f"{path} was saved by a newer Detection Lab. Update the course to open it.")
-            return SavedModel(
-                header["kind"], header["settings"], {k: file.get_tensor(k) for k in file.offset_keys()}
-            )
+            arrays = {name: file.get_tensor(name) for name in file.offset_keys()}
+            return SavedModel(header["kind"], header["settings"], arrays)
     except (SafetensorError, KeyError, TypeError, json.JSONDecodeError) as error:
         raise ModelError(f"{path} is not a model saved by this course, or it is damaged.") from error

@@ -1,7 +1,7 @@
 """Reading the mixture models of the authors' release 5 (MATLAB files)."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from scipy.io import loadmat
@@ -10,9 +10,11 @@ from detlab.core.errors import ModelError
 from detlab.models.dpm.model import Component, Model, mirrored
 
 MAX_BYTES = 20 * 2**20  # the largest published model has 0.3 MB
+Struct: TypeAlias = Any  # a MATLAB struct, whose fields only the file knows. Its indices count from 1.
 
 
 def read_authors_model(path: Path) -> Model:
+    """The model in a file such as person_final.mat."""
     if path.stat().st_size > MAX_BYTES:
         raise ModelError(f"{path} is larger than {MAX_BYTES >> 20} MB, which no DPM is.")
     try:
@@ -21,8 +23,9 @@ def read_authors_model(path: Path) -> Model:
             raise ModelError(
                 f"{path} is a grammar model. Only mixture models, such as person_final.mat, can be run."
             )
+        components = np.size(model.rules[model.start - 1])
         return Model(
-            [_component(model, index) for index in range(np.size(model.rules[model.start - 1]))],
+            [_component(model, index) for index in range(components)],
             label=str(getattr(model, "class")).removeprefix("inria"),
             cell=int(model.sbin),
             interval=int(model.interval),
@@ -35,34 +38,38 @@ def read_authors_model(path: Path) -> Model:
         raise ModelError(f"{path} is not a release-5 DPM mixture model, or it is damaged.") from error
 
 
-def _component(model: Any, index: int) -> Component:
-    def weights(reference: Any) -> np.ndarray:
-        return np.atleast_1d(model.blocks[reference.blocklabel - 1].w).astype(float)
-
-    def filter_of(placing_rule: Any) -> np.ndarray:
-        entry = model.filters[model.symbols[placing_rule.rhs - 1].filter - 1]
-        values = weights(entry).reshape(*entry.size.astype(int), -1, order="F").astype(np.float32, order="C")
-        return mirrored(values) if entry.flip else values
-
-    def cost_of(placing_rule: Any) -> list[float]:
-        deformation = getattr(placing_rule, "def")
-        xx, x, yy, y = weights(deformation)
-        return [
-            x if deformation.flip else -x,
-            -y,
-            xx,
-            yy,
-        ]  # their displacement is ours with the sign reversed
-
+def _component(model: Struct, index: int) -> Component:
     rule = np.atleast_1d(model.rules[model.start - 1])[index]
     root, *parts = (model.rules[symbol - 1] for symbol in np.atleast_1d(rule.rhs))
-    fields: dict[str, Any] = {}
+    fields: dict[str, np.ndarray] = {}
     if parts:
-        fields["parts"] = np.stack([filter_of(part) for part in parts])
+        fields["parts"] = np.stack([_filter(model, part) for part in parts])
         fields["anchors"] = np.stack(rule.anchor[1:])[:, :2].astype(int)
-        fields["costs"] = np.array([cost_of(part) for part in parts])
+        fields["costs"] = np.array([_cost(model, part) for part in parts])
     if hasattr(model, "bboxpred"):
         edges = np.atleast_1d(model.bboxpred)[index]
         fields["box_weights"] = np.stack([edges.x1, edges.y1, edges.x2, edges.y2], axis=1).astype(float)
-    bias = float(weights(rule.offset)[0] * model.features.bias)
-    return Component(filter_of(root), bias, scale_prior=weights(rule.loc)[1:], **fields)
+    bias = float(_weights(model, rule.offset)[0] * model.features.bias)
+    return Component(_filter(model, root), bias, scale_prior=_weights(model, rule.loc)[1:], **fields)
+
+
+def _weights(model: Struct, reference: Struct) -> np.ndarray:
+    return np.atleast_1d(model.blocks[reference.blocklabel - 1].w).astype(float)
+
+
+def _filter(model: Struct, placing_rule: Struct) -> np.ndarray:
+    symbol = model.symbols[placing_rule.rhs - 1]
+    entry = model.filters[symbol.filter - 1]
+    rows, columns = entry.size.astype(int)
+    values = _weights(model, entry).reshape(rows, columns, -1, order="F")  # MATLAB stores column by column
+    values = values.astype(np.float32, order="C")
+    return mirrored(values) if entry.flip else values
+
+
+def _cost(model: Struct, placing_rule: Struct) -> list[float]:
+    """Their displacement is ours with the sign reversed."""
+    deformation = getattr(placing_rule, "def")
+    xx, x, yy, y = _weights(model, deformation)
+    if deformation.flip:
+        x = -x
+    return [-x, -y, xx, yy]

@@ -1,7 +1,6 @@
 """Context rescoring: how far to believe a detection, given what else was found in the picture."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 import torch
@@ -21,7 +20,7 @@ class ContextRescorer:
     def __init__(
         self,
         detections: Sequence[Found],
-        truth: Sequence[Any],
+        truth: Sequence[Found],
         sizes: Sequence[tuple[int, int]],
         c: float = 1.0,
     ) -> None:
@@ -34,22 +33,27 @@ class ContextRescorer:
         self.weights = {}
         for label in self.labels:
             examples = [Placement(i, signs[i], 0, features[i]) for i in np.flatnonzero(labels == label)]
-            self.weights[label] = fit_svm(
-                examples, [np.zeros(length)], c, [np.ones(length)], [unbounded]
-            ).betas[0]
+            solution = fit_svm(examples, [np.zeros(length)], c, units=[np.ones(length)], bounds=[unbounded])
+            self.weights[label] = solution.betas[0]
 
     def __call__(self, found: Found, size: tuple[int, int]) -> dict[str, torch.Tensor]:
         """The same boxes with new scores, best first. A class that it was not fitted on keeps its scores."""
-        scores, features = found["scores"].clone(), self._features(found, size)
+        scores = found["scores"].clone()
+        features = self._features(found, size)
         for label, weights in self.weights.items():
             own = found["labels"] == label
             scores[own] = torch.from_numpy(features[own.numpy()] @ weights).float()
         order = scores.argsort(descending=True, stable=True)
-        return {key: value[order] for key, value in {**found, "scores": scores}.items()}
+        rescored = {**found, "scores": scores}
+        return {key: value[order] for key, value in rescored.items()}
 
     def _features(self, found: Found, size: tuple[int, int]) -> np.ndarray:
-        squashed, labels = torch.sigmoid(2 * found["scores"]).numpy(), found["labels"].numpy()
-        best = np.tile([squashed[labels == label].max(initial=0) for label in self.labels], (len(labels), 1))
-        plain = np.column_stack([squashed, found["boxes"].numpy() / (size * 2), best, np.ones(len(labels))])
+        width, height = size
+        labels = found["labels"].numpy()  # (N,)
+        squashed = torch.sigmoid(2 * found["scores"]).numpy()  # (N,)
+        corners = found["boxes"].numpy() / (width, height, width, height)  # (N, 4)
+        best = [squashed[labels == label].max(initial=0) for label in self.labels]
+        context = np.tile(best, (len(labels), 1))  # (N, classes)
+        plain = np.column_stack([squashed, corners, context, np.ones(len(labels))])  # (N, classes + 6)
         first, second = np.triu_indices(plain.shape[1])
         return plain[:, first] * plain[:, second]  # every product of two: the quadratic kernel, written out

@@ -1,12 +1,10 @@
 """A DPM behind the common detector interface."""
 
-from typing import Any
-
 import numpy as np
 import torch
 from PIL import Image
 
-from detlab.core.photos import as_photo, shrunk
+from detlab.core.photos import AnyPhoto, as_photo, shrunk
 from detlab.models.detector import Detections, Detector
 from detlab.models.dpm.boxes import box_prediction_inputs, clip, suppress_covered
 from detlab.models.dpm.model import Model
@@ -17,7 +15,8 @@ MAX_PIXELS = 1_000_000  # larger photos are shrunk to this; time and memory grow
 
 def within_limit(photo: Image.Image) -> tuple[Image.Image, np.ndarray]:
     """The photo to search, and the factors (4,) that take its boxes back to the original."""
-    return shrunk(photo, (MAX_PIXELS / (photo.width * photo.height)) ** 0.5, resample=Image.Resampling.BOX)
+    scale = (MAX_PIXELS / (photo.width * photo.height)) ** 0.5
+    return shrunk(photo, scale, resample=Image.Resampling.BOX)
 
 
 class DpmDetector(Detector):
@@ -28,15 +27,18 @@ class DpmDetector(Detector):
     def __init__(
         self, model: Model, name: str = "DPM", threshold: float | None = None, fast: bool = False
     ) -> None:
-        self.model, self.name, self.fast = model, name, fast
+        self.model = model
+        self.name = name
+        self.fast = fast
         self.classes = ["background", model.label]
         self.threshold = model.threshold if threshold is None else threshold
 
     def detect(self, photo: Image.Image) -> Detections:
+        """What `explain` finds, without the parts."""
         placed = self.explain(photo)
         return {key: placed[key] for key in ("boxes", "labels", "scores")}
 
-    def explain(self, photo: Any) -> Detections:
+    def explain(self, photo: AnyPhoto) -> Detections:
         """Detections, best first, with their `roots` (N, 4), `parts` (N, parts, 4) and `components` (N,)."""
         photo, factors = within_limit(as_photo(photo))
         fits = self._fits(photo)
@@ -48,8 +50,10 @@ class DpmDetector(Detector):
         roots, parts = search.root_boxes(windows), search.part_boxes(windows)
         boxes = self._predict_boxes(windows, roots, parts, photo.size)
         keep = suppress_covered(boxes, windows.score)
-        pixels = {"boxes": boxes, "roots": roots, "parts": parts}
-        return {name: torch.from_numpy(value[keep] * factors).float() for name, value in pixels.items()} | {
+        return {
+            "boxes": torch.from_numpy(boxes[keep] * factors).float(),
+            "roots": torch.from_numpy(roots[keep] * factors).float(),
+            "parts": torch.from_numpy(parts[keep] * factors).float(),
             "labels": torch.ones(len(keep), dtype=torch.int64),
             "scores": torch.from_numpy(windows.score[keep]),
             "components": torch.from_numpy(windows.component[keep]),
@@ -57,10 +61,9 @@ class DpmDetector(Detector):
 
     def _fits(self, photo: Image.Image) -> np.ndarray:
         """For each component: is the photo as large as its root? If not, it would score little but padding."""
-        cell = self.model.cell >> self.model.extra_octave
-        return np.array(
-            [np.all(np.multiply(c.root.shape[1::-1], cell) <= photo.size) for c in self.model.components]
-        )
+        cell = self.model.cell // 2 if self.model.extra_octave else self.model.cell
+        root_sizes = np.array([component.root_size for component in self.model.components])  # (components, 2)
+        return (root_sizes * cell <= photo.size).all(1)
 
     def _predict_boxes(
         self, windows: Windows, roots: np.ndarray, parts: np.ndarray, photo_size: tuple[int, int]

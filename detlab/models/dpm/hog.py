@@ -1,11 +1,9 @@
 """Histograms of oriented gradients."""
 
-from typing import Any
-
 import numpy as np
 from numba import njit
 
-from detlab.core.photos import as_photo
+from detlab.core.photos import AnyPhoto, as_photo
 from detlab.models.dpm.resize import round_half_up
 
 CHANNELS = 32  # 18 signed orientations, 9 unsigned, 4 energies, and a flag for "outside the photo"
@@ -17,21 +15,26 @@ _CAP, _HALF, _ENERGY_WEIGHT = np.float32(0.2), np.float32(0.5), np.float32(0.235
 MIRRORED_CHANNELS = np.r_[(9 - np.arange(18)) % 18, 18 + (9 - np.arange(9)) % 9, 29, 30, 27, 28, 31]
 
 
-def colour_planes(photo: Any) -> np.ndarray:
-    return np.ascontiguousarray(np.asarray(as_photo(photo)).transpose(2, 0, 1), float)
+def colour_planes(photo: AnyPhoto) -> np.ndarray:
+    """The photo as floats (3, H, W), from 0 to 255."""
+    pixels = np.asarray(as_photo(photo))  # (H, W, 3)
+    return np.ascontiguousarray(pixels.transpose(2, 0, 1), float)
 
 
-def hog(photo: Any, cell: int = 8, values: int = 31) -> np.ndarray:
+def hog(photo: AnyPhoto, cell: int = 8, values: int = 31) -> np.ndarray:
     """(rows, columns, values) for the cells of a photo, less its outer ring: 31 values (2010) or 36 (2008)."""
     if values not in (31, 36):
         raise ValueError(f"values must be 31 or 36, not {values}.")
     strength, direction = gradients(colour_planes(photo))
     if values == 31:
         return padded_features(strength, direction, cell, (0, 0))[..., :31]
-    signed = cell_histograms(strength, direction, cell)
-    unsigned, blocks = (signed[..., :9] + signed[..., 9:])[1:-1, 1:-1], _block_normalisers(signed)
+    signed = cell_histograms(strength, direction, cell)  # (rows + 2, columns + 2, 18)
+    inner = signed[1:-1, 1:-1]
+    unsigned = inner[..., :9] + inner[..., 9:]  # (rows, columns, 9)
+    blocks = _block_normalisers(signed)  # (rows + 1, columns + 1)
     normalisers = [blocks[1:, 1:], blocks[:-1, 1:], blocks[1:, :-1], blocks[:-1, :-1]]
-    return np.concatenate([np.minimum(unsigned * n[..., None], _CAP) for n in normalisers], axis=2)
+    normalised = [unsigned * normaliser[..., None] for normaliser in normalisers]
+    return np.minimum(np.concatenate(normalised, axis=2), _CAP)
 
 
 def padded_features(
@@ -43,6 +46,7 @@ def padded_features(
 
 
 def cell_histograms(strength: np.ndarray, direction: np.ndarray, cell: int) -> np.ndarray:
+    """(rows, columns, 18): the gradient strength of each cell in each direction."""
     rows, columns = (max(round_half_up(size / cell), 2) for size in strength.shape)
     return _vote(strength, direction, cell, rows, columns)
 
@@ -51,11 +55,11 @@ def cell_histograms(strength: np.ndarray, direction: np.ndarray, cell: int) -> n
 def gradients(planes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each pixel's gradient in its strongest colour: the length, and the nearest of 18 directions."""
     _, height, width = planes.shape
-    strength, direction = np.zeros((height, width), np.float32), np.zeros((height, width), np.uint8)
+    strength = np.zeros((height, width), np.float32)
+    direction = np.zeros((height, width), np.uint8)
     for y in range(1, height - 1):
-        for x in range(
-            width - 2
-        ):  # from 0 and without branches, so that the compiler can use vector instructions
+        # From 0 and without branches, so that the compiler can use vector instructions.
+        for x in range(width - 2):
             dx = dy = 0.0
             energy = -1.0
             for c in range(3):
@@ -63,15 +67,19 @@ def gradients(planes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
                 down = planes[c, y + 1, x + 1] - planes[c, y - 1, x + 1]
                 squared = across * across + down * down
                 stronger = squared > energy
-                dx, dy = (across if stronger else dx), (down if stronger else dy)
+                dx = across if stronger else dx
+                dy = down if stronger else dy
                 energy = squared if stronger else energy
-            best, nearest = 0.0, 0
+            best = 0.0
+            nearest = 0
             for o in range(9):
                 along = _COS[o] * dx + _SIN[o] * dy
                 closer = abs(along) > best
-                nearest = (o if along > 0 else o + 9) if closer else nearest
+                signed = o if along > 0 else o + 9
+                nearest = signed if closer else nearest
                 best = abs(along) if closer else best
-            strength[y, x + 1], direction[y, x + 1] = np.sqrt(np.float32(energy)), nearest
+            strength[y, x + 1] = np.sqrt(np.float32(energy))
+            direction[y, x + 1] = nearest
     return strength, direction
 
 
@@ -94,7 +102,9 @@ def _vote(strength: np.ndarray, direction: np.ndarray, cell: int, rows: int, col
             right = votes[pixel] * share[x]
             line[first[x], bins[pixel]] += votes[pixel] - right
             line[first[x] + np.uint32(1), bins[pixel]] += right
-        flat, above, below, lower = line.ravel(), histograms[first[y]], histograms[first[y] + 1], share[y]
+        flat = line.ravel()
+        above, below = histograms[first[y]], histograms[first[y] + 1]
+        lower = share[y]
         for i in range(len(flat)):
             above[i] += flat[i] - flat[i] * lower
             below[i] += flat[i] * lower
@@ -127,12 +137,15 @@ def _normalise(histograms: np.ndarray, blocks: np.ndarray, pad_x: int, pad_y: in
     features = np.zeros((rows + 2 * pad_y, columns + 2 * pad_x, CHANNELS), np.float32)
     features[:, :, 31] = 1
     # A row of cells is worked on channel by channel, so that the inner loops are long and regular.
-    values, result = np.empty((27, columns), np.float32), np.zeros((CHANNELS, columns), np.float32)
+    values = np.empty((27, columns), np.float32)
+    result = np.zeros((CHANNELS, columns), np.float32)
     for y in range(rows):
         for x in range(columns):
             for o in range(9):
                 one_way, other_way = histograms[y + 1, x + 1, o], histograms[y + 1, x + 1, o + 9]
-                values[o, x], values[o + 9, x], values[o + 18, x] = one_way, other_way, one_way + other_way
+                values[o, x] = one_way
+                values[o + 9, x] = other_way
+                values[o + 18, x] = one_way + other_way
         result[:] = 0
         for k in range(4):  # the blocks down-right, up-right, down-left and up-left
             normaliser = blocks[y + 1 - k % 2, 1 - k // 2 :]

@@ -1,12 +1,13 @@
 """Pictures of HOG cells, filters, deformation costs and placed parts."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
 
+from detlab.core.photos import AnyPhoto
 from detlab.drawing import ORANGE, SKY, draw_boxes, draw_photo
+from detlab.models.detector import Detections
 from detlab.models.dpm.deformation import displacement_features
 from detlab.models.dpm.model import Component
 
@@ -19,15 +20,20 @@ def hog_picture(features: np.ndarray) -> np.ndarray:
     Of a filter it shows the positive weights: the edges that it hopes to find.
     """
     positive = features.clip(min=0)
-    weights = positive[..., :9] + positive[..., 9:18] + positive[..., 18:27]
+    weights = positive[..., :9] + positive[..., 9:18] + positive[..., 18:27]  # (rows, columns, 9)
     y, x = np.indices((GLYPH, GLYPH)) - GLYPH // 2
     angles = np.radians(20 * np.arange(9))[:, None, None]
-    strokes = (1 - np.abs(x * np.cos(angles) + y * np.sin(angles))).clip(0) * (np.hypot(x, y) < GLYPH / 2)
-    cells = (weights[..., None, None] ** 1.4 * strokes).max(2)  # raised, so that the strong edges stand out
-    return np.hstack(list(np.hstack(list(cells))))
+    distance = np.abs(x * np.cos(angles) + y * np.sin(angles))  # (9, GLYPH, GLYPH), from each stroke's line
+    in_circle = np.hypot(x, y) < GLYPH / 2
+    strokes = np.where(in_circle, (1 - distance).clip(0), 0)
+    brightness = weights[..., None, None] ** 1.4  # raised, so that the strong edges stand out
+    cells = (brightness * strokes).max(2)  # (rows, columns, GLYPH, GLYPH)
+    rows, columns = cells.shape[:2]
+    return cells.transpose(0, 2, 1, 3).reshape(rows * GLYPH, columns * GLYPH)
 
 
 def draw_hog(ax: Axes, features: np.ndarray, title: str = "") -> None:
+    """HOG features or a filter (rows, columns, 31 or 32), as strokes along the edges."""
     _draw_grey(ax, hog_picture(features), features.shape, title)
 
 
@@ -37,11 +43,13 @@ def draw_component(axes: Sequence[Axes], component: Component, reach: int = 4) -
     _, height, width, _ = component.parts.shape
     shape = 2 * component.root.shape[0], 2 * component.root.shape[1]
     filters, costs = np.zeros((2, shape[0] * GLYPH, shape[1] * GLYPH))
-    ys, xs = (np.linspace(-reach, reach, side * GLYPH) for side in (height, width))
-    moves = displacement_features(np.stack(np.meshgrid(xs, ys), axis=-1))
+    ys = np.linspace(-reach, reach, height * GLYPH)
+    xs = np.linspace(-reach, reach, width * GLYPH)
+    moves = displacement_features(np.stack(np.meshgrid(xs, ys), axis=-1))  # (len(ys), len(xs), 4)
     for part, cost, (x, y) in zip(component.parts, component.costs, component.anchors * GLYPH):
         place = np.s_[y : y + height * GLYPH, x : x + width * GLYPH]
-        filters[place], costs[place] = hog_picture(part), (moves @ cost).clip(min=0)
+        filters[place] = hog_picture(part)
+        costs[place] = (moves @ cost).clip(min=0)
     outlines = np.hstack([component.anchors, component.anchors + [width, height]])
     for ax, picture, title in zip(axes[1:], [filters, costs], ["parts", "cost of moving"]):
         _draw_grey(ax, picture, shape, title)
@@ -49,7 +57,7 @@ def draw_component(axes: Sequence[Axes], component: Component, reach: int = 4) -
 
 
 def draw_placements(
-    ax: Axes, photo: Any, placed: Mapping[str, Any], threshold: float = 0, title: str = ""
+    ax: Axes, photo: AnyPhoto, placed: Detections, threshold: float = 0, title: str = ""
 ) -> None:
     """The result of `detector.explain(photo)`: thick boxes with their scores, and thin parts."""
     keep = placed["scores"] > threshold

@@ -9,6 +9,7 @@ from numba import njit
 
 
 def round_half_up(value: float) -> int:
+    """As C rounds. Python's `round` takes a half to the even side."""
     return int(value + 0.5)
 
 
@@ -16,8 +17,10 @@ def shrink(planes: np.ndarray, scale: float) -> np.ndarray:
     """(3, H, W) to (3, H x scale, W x scale), for a scale of at most 1."""
     if scale == 1:
         return planes
-    rows, columns = (_taps(size, max(round_half_up(size * scale), 1)) for size in planes.shape[1:])
-    return _resample(planes, *rows, *columns)
+    _, height, width = planes.shape
+    rows, row_weights = _taps(height, max(round_half_up(height * scale), 1))
+    columns, column_weights = _taps(width, max(round_half_up(width * scale), 1))
+    return _resample(planes, rows, row_weights, columns, column_weights)
 
 
 @njit(cache=True, nogil=True)
@@ -25,14 +28,16 @@ def _taps(old: int, new: int) -> tuple[np.ndarray, np.ndarray]:
     """Source pixels and their weights, each (taps, new)."""
     step = old / new
     taps = int(np.ceil(step)) + 1
-    sources, weights = np.zeros((taps, new), np.uint32), np.zeros((taps, new))
+    sources = np.zeros((taps, new), np.uint32)
+    weights = np.zeros((taps, new))
     for i in range(new):
         start = i * step
         for tap in range(taps):
             source = int(start) + tap
             overlap = min(start + step, source + 1) - max(start, source)
             if overlap > 0.001:
-                sources[tap, i], weights[tap, i] = source, overlap * (new / old)
+                sources[tap, i] = source
+                weights[tap, i] = overlap * (new / old)
     return sources, weights
 
 

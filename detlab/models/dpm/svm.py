@@ -11,8 +11,12 @@ import torch
 from scipy.optimize import Bounds, minimize
 from threadpoolctl import threadpool_limits
 
+from detlab.evaluation.overlap import run_starts
+
 
 class Placement(NamedTuple):
+    """One way to lay a component over an example, and the features that it then sees."""
+
     example: Hashable  # placements of one example compete, and only the best is penalised
     sign: int  # +1 or -1
     component: int
@@ -20,6 +24,8 @@ class Placement(NamedTuple):
 
 
 class Solution(NamedTuple):
+    """The weights of each component, and how good they are."""
+
     betas: list[np.ndarray]
     objective_before: float
     objective: float
@@ -35,15 +41,16 @@ def fit_svm(
     iterations: int = 150,
 ) -> Solution:
     """Each list has an entry for each component. A weight is measured in its `unit`, and `bounds` are (2, D)."""
-    rows = [[i for i, p in enumerate(placements) if p.component == k] for k in range(len(betas))]
-    matrices = [
-        torch.from_numpy(np.array([placements[i].features for i in own], np.float32).reshape(-1, len(beta)))
-        for own, beta in zip(rows, betas)
-    ]
-    numbers: dict[Hashable, int] = {}
-    example = np.array([numbers.setdefault((p.sign, p.example), len(numbers)) for p in placements])
-    sign = np.array([p.sign for p in placements], np.float32)
-    unit, cuts = np.concatenate(units), np.cumsum([len(beta) for beta in betas])[:-1]
+    rows, matrices = [], []  # for each component: which placements are its own, and their features (own, D)
+    for component, beta in enumerate(betas):
+        own = [row for row, placement in enumerate(placements) if placement.component == component]
+        features = np.array([placements[row].features for row in own], np.float32)
+        rows.append(own)
+        matrices.append(torch.from_numpy(features.reshape(-1, len(beta))))
+    example = _example_numbers(placements)  # (placements,)
+    sign = np.array([placement.sign for placement in placements], np.float32)
+    unit = np.concatenate(units)
+    cuts = np.cumsum([len(beta) for beta in betas])[:-1]  # between the components' weights
 
     def score(weights: np.ndarray) -> np.ndarray:
         scores = np.empty(len(placements))
@@ -54,14 +61,16 @@ def fit_svm(
     def objective(weights: np.ndarray) -> tuple[float, np.ndarray]:
         scores = score(weights)
         order = np.lexsort((-scores, example))
-        best = order[np.flatnonzero(np.diff(example[order], prepend=-1))]
-        pull = np.zeros(len(placements), np.float32)
-        pull[best] = np.where(sign[best] * scores[best] < 1, -sign[best], 0)
-        slope = np.concatenate(
-            [(torch.from_numpy(pull[own]) @ matrix).numpy() for own, matrix in zip(rows, matrices)]
-        )
-        hinge = (np.abs(pull) + pull * scores).sum()
-        return np.square(weights).sum() / 2 + c * hinge, weights + c * slope * unit
+        best = order[run_starts(example[order])]  # each example's best placement
+        is_violated = sign[best] * scores[best] < 1
+        pull = np.zeros(len(placements), np.float32)  # the slope of the hinge, by score
+        pull[best] = np.where(is_violated, -sign[best], 0)
+        slopes = [torch.from_numpy(pull[own]) @ matrix for own, matrix in zip(rows, matrices)]
+        slope = torch.cat(slopes).numpy()  # the same, by weight
+        hinge = (np.abs(pull) + pull * scores).sum()  # 1 - sign x score, where it is violated
+        value = np.square(weights).sum() / 2 + c * hinge
+        gradient = weights + c * slope * unit
+        return value, gradient
 
     start = np.concatenate(betas) / unit
     # SciPy's BLAS threads and torch's would spin against each other on the same cores.
@@ -74,6 +83,12 @@ def fit_svm(
             bounds=Bounds(*np.concatenate(bounds, axis=1) / unit),
             options={"maxiter": iterations, "ftol": 1e-6},
         )
-    return Solution(
-        np.split(result.x * unit, cuts), float(objective(start)[0]), float(result.fun), score(result.x)
-    )
+    before, _ = objective(start)
+    return Solution(np.split(result.x * unit, cuts), float(before), float(result.fun), score(result.x))
+
+
+def _example_numbers(placements: Sequence[Placement]) -> np.ndarray:
+    """Equal numbers for the placements of one example."""
+    numbers: dict[Hashable, int] = {}
+    keys = [(placement.sign, placement.example) for placement in placements]
+    return np.array([numbers.setdefault(key, len(numbers)) for key in keys])

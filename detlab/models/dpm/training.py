@@ -2,23 +2,24 @@
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from zlib import crc32
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from PIL import Image, ImageOps
 from torchvision.ops import box_iou
 from tqdm.auto import tqdm
 
 from detlab.core.boxes import mirrored_boxes
 from detlab.core.errors import LabelError
-from detlab.core.photos import as_photo
+from detlab.core.photos import AnyPhoto, as_photo
 from detlab.evaluation.overlap import count_earlier_equals
 from detlab.models.dpm.boxes import box_prediction_inputs, clip
 from detlab.models.dpm.detector import DpmDetector, within_limit
 from detlab.models.dpm.hog import CHANNELS
-from detlab.models.dpm.initialisation import root_shape, split_by_aspect, warped_features, with_parts
+from detlab.models.dpm.initialisation import aspects, root_shape, split_by_aspect, warped_features, with_parts
 from detlab.models.dpm.model import Component, Model
 from detlab.models.dpm.search import Search, Windows
 from detlab.models.dpm.svm import Placement, fit_svm
@@ -29,12 +30,16 @@ MIN_QUADRATIC_COST = 0.01  # keeps every deformation cost convex
 
 
 class Picture(NamedTuple):
+    """A training photo or its mirror image, with its true boxes (N, 4)."""
+
     number: int  # twice the photo's index, plus 1 if it is mirrored
     photo: Image.Image
     boxes: np.ndarray
 
 
 class Round(NamedTuple):
+    """One row of a trainer's history."""
+
     stage: str
     positives: int
     new_negatives: int
@@ -44,6 +49,8 @@ class Round(NamedTuple):
 
 
 class HardNegative(NamedTuple):
+    """A background window that scored high."""
+
     score: float
     photo: Image.Image
     box: np.ndarray
@@ -58,8 +65,8 @@ class DpmTrainer:
 
     def __init__(
         self,
-        photos: Sequence[Any],
-        boxes: Sequence[Any],
+        photos: Sequence[AnyPhoto],
+        boxes: Sequence[ArrayLike],
         label: str = "object",
         *,
         components: int = 1,
@@ -69,8 +76,11 @@ class DpmTrainer:
         negative_iou: float = 0.35,
         seed: int = 0,
     ) -> None:
-        self.photos, self.boxes = photos, [np.asarray(found, float).reshape(-1, 4) for found in boxes]
-        self.c, self.cache_size, self.rng = c, cache_size, np.random.default_rng(seed)
+        self.photos = photos
+        self.boxes = [np.asarray(found, float).reshape(-1, 4) for found in boxes]
+        self.c = c
+        self.cache_size = cache_size
+        self.rng = np.random.default_rng(seed)
         self.negative_iou = negative_iou
         every_box = np.concatenate([np.empty((0, 4)), *self.boxes])
         if len(photos) != len(boxes):
@@ -81,8 +91,9 @@ class DpmTrainer:
             )
         groups = split_by_aspect(every_box, components)
         shapes = [root_shape(every_box[group], cell) for group in groups]
-        self.model = Model([Component(np.zeros((*s, CHANNELS), np.float32)) for s in shapes], label, cell)
-        self._aspect_limits = [_aspects(every_box[group]).max() for group in groups[:-1]]
+        roots = [np.zeros((rows, columns, CHANNELS), np.float32) for rows, columns in shapes]
+        self.model = Model([Component(root) for root in roots], label, cell)
+        self._aspect_limits = [aspects(every_box[group]).max() for group in groups[:-1]]
         self._cost_bounds = [(-np.inf, -np.inf, MIN_QUADRATIC_COST, MIN_QUADRATIC_COST), (np.inf,) * 4]
         self._positives: list[Placement] = []
         self._negatives: dict[Hashable, Placement] = {}
@@ -90,6 +101,7 @@ class DpmTrainer:
         self.hardest: list[HardNegative] = []  # of the latest round
 
     def run(self, parts: int = 8) -> Model:
+        """All the steps: roots, hard negatives, latent positives, parts and box prediction."""
         self.train_roots()
         self.mine(2)
         self.mine(3, relabel=True)
@@ -99,39 +111,40 @@ class DpmTrainer:
         self.fit_box_prediction()
         return self.model
 
-    def detector(self, **options: Any) -> DpmDetector:
-        return DpmDetector(self.model, f"DPM ({self.model.label})", **options)
+    def detector(self, threshold: float | None = None, fast: bool = False) -> DpmDetector:
+        """The model as it is now, ready to be called with a photo."""
+        return DpmDetector(self.model, f"DPM ({self.model.label})", threshold, fast)
 
     def train_roots(self) -> None:
         """An ordinary SVM for each component: its stretched boxes against random windows."""
         wanted = max(self.cache_size // (8 * len(self.photos)), 1)
         for picture in self._pictures("roots"):
             for index, box in enumerate(picture.boxes):
-                component = int(np.searchsorted(self._aspect_limits, _aspects(box[None])[0]))
+                component = int(np.searchsorted(self._aspect_limits, aspects(box[None])[0]))
                 self._positives.append(self._warped(picture, box, (picture.number, index), +1, component))
-            for index in range(wanted if len(self._negatives) < self.cache_size else 0):
-                component = int(self.rng.integers(len(self.model.components)))
-                size = np.multiply(self.model.components[component].root.shape[1::-1], self.model.cell)
-                corner = self.rng.uniform(0, np.maximum(picture.photo.size - size, 1))
-                box = np.concatenate([corner, corner + size])
-                if _ious(box[None], picture.boxes).max(initial=0) < self.negative_iou:
-                    key = picture.number, index
-                    self._negatives[key] = self._warped(picture, box, key, -1, component)
+            if len(self._negatives) < self.cache_size:
+                self._cache_random_negatives(picture, wanted)
         self._optimise("roots", len(self._negatives))
 
     def mine(self, rounds: int = 1, relabel: bool = False) -> None:
         """Each round adds hard negatives to the cache and retrains. `relabel` also places the positives anew."""
-        stage = "parts" if self.model.part_count else "latent" if relabel else "hard negatives"
+        if self.model.part_count:
+            stage = "parts"
+        elif relabel:
+            stage = "latent"
+        else:
+            stage = "hard negatives"
         for _ in range(rounds):
-            self.hardest, positives, cached = [], [], len(self._negatives)
+            self.hardest = []
+            positives = []
+            cached = len(self._negatives)
+            pictures = 2 * len(self.photos)
+            share = max((self.cache_size - cached) // pictures, 1)
             for picture, search in self._searches(stage):
                 room = self.cache_size - len(self._negatives)
-                share = max((self.cache_size - cached) // (2 * len(self.photos)), 1)
                 self._cache_hard_negatives(picture, search, min(share, room))
                 if relabel:
-                    windows, indices = _latent_positives(picture, search)
-                    placed = zip(indices, windows.component, search.placement_features(windows))
-                    positives += [Placement((picture.number, i), +1, k, phi) for i, k, phi in placed]
+                    positives += _placed_positives(picture, search)
             if relabel:
                 self._positives = positives
             self._optimise(stage, len(self._negatives) - cached)
@@ -140,11 +153,12 @@ class DpmTrainer:
         """`movement` is "quadratic" (a learned cost), "free" (no cost within `reach` cells) or "rigid"."""
         if movement not in ("quadratic", "free", "rigid"):
             raise ValueError(f"movement must be quadratic, free or rigid, not {movement!r}.")
-        side = min(6, *(min(component.root.shape[:2]) + 1 for component in self.model.components))
+        narrowest = min(min(component.root_size) for component in self.model.components)
+        side = min(6, narrowest + 1)
         components = [with_parts(component, count, side) for component in self.model.components]
         if movement != "quadratic":
             components = [replace(component, costs=0 * component.costs) for component in components]
-            self._cost_bounds = [(0,) * 4] * 2
+            self._cost_bounds = [(0, 0, 0, 0), (0, 0, 0, 0)]
         self.model = replace(self.model, components=components, reach=0 if movement == "rigid" else reach)
         self._positives, self._negatives = [], {}  # their features have no parts
 
@@ -155,7 +169,8 @@ class DpmTrainer:
             windows, indices = _latent_positives(picture, search, at_least=0.5)
             roots, parts = search.root_boxes(windows), search.part_boxes(windows)
             inputs, start, unit = box_prediction_inputs(roots, parts, picture.photo.size)
-            samples.append((windows.component, inputs, (picture.boxes[indices] - start) / unit))
+            shifts = (picture.boxes[indices] - start) / unit  # (N, 4)
+            samples.append((windows.component, inputs, shifts))
         chosen, inputs, shifts = (np.concatenate(column) for column in zip(*samples))
         components = []
         for index, component in enumerate(self.model.components):
@@ -166,7 +181,8 @@ class DpmTrainer:
 
     def _pictures(self, stage: str) -> Iterator[Picture]:
         """Every photo and its mirror image, in a new order, so that a full cache shuts out other ones each time."""
-        for index in tqdm(self.rng.permutation(len(self.photos)).tolist(), desc=stage, leave=False):
+        order = self.rng.permutation(len(self.photos)).tolist()
+        for index in tqdm(order, desc=stage, leave=False):
             photo, factors = within_limit(as_photo(self.photos[index]))
             boxes = self.boxes[index] / factors
             yield Picture(2 * index, photo, boxes)
@@ -174,24 +190,37 @@ class DpmTrainer:
             yield Picture(2 * index + 1, ImageOps.mirror(photo), flipped)
 
     def _searches(self, stage: str) -> Iterator[tuple[Picture, Search]]:
-        return ((picture, Search(self.model, picture.photo, fast=True)) for picture in self._pictures(stage))
+        for picture in self._pictures(stage):
+            yield picture, Search(self.model, picture.photo, fast=True)
 
     def _warped(
         self, picture: Picture, box: np.ndarray, key: Hashable, sign: int, component: int
     ) -> Placement:
-        features = warped_features(
-            picture.photo, box, self.model.components[component].root.shape, self.model.cell
-        )
+        shape = self.model.components[component].root.shape
+        features = warped_features(picture.photo, box, shape, self.model.cell)
         return Placement(key, sign, component, np.append(features, np.float32(1)))
+
+    def _cache_random_negatives(self, picture: Picture, tries: int) -> None:
+        for index in range(tries):
+            component = int(self.rng.integers(len(self.model.components)))
+            size = np.multiply(self.model.components[component].root_size, self.model.cell)
+            corner = self.rng.uniform(0, np.maximum(picture.photo.size - size, 1))
+            box = np.concatenate([corner, corner + size])
+            if _ious(box[None], picture.boxes).max(initial=0) < self.negative_iou:
+                key = picture.number, index
+                self._negatives[key] = self._warped(picture, box, key, -1, component)
 
     def _cache_hard_negatives(self, picture: Picture, search: Search, most: int) -> None:
         windows = search.windows(MARGIN, every_component=True)
         boxes = clip(search.root_boxes(windows), picture.photo.size)
-        background = np.flatnonzero(_ious(boxes, picture.boxes).max(1, initial=0) < self.negative_iou)
+        best_iou = _ious(boxes, picture.boxes).max(1, initial=0)  # (windows,)
+        background = np.flatnonzero(best_iou < self.negative_iou)
         ranked = background[np.argsort(-windows.score[background], kind="stable")]
         rows = _in_turns(ranked, windows.component)[: 3 * most]
-        windows, limit = windows.take(rows), len(self._negatives) + most
-        for (_, component, level, cell), phi in zip(zip(*windows), search.placement_features(windows)):
+        windows = windows.take(rows)
+        limit = len(self._negatives) + most
+        features = search.placement_features(windows)
+        for component, level, cell, phi in zip(windows.component, windows.level, windows.cell, features):
             # One window is one example. With its parts elsewhere it is another placement of that example.
             # The key is the content, since blank windows are all alike and one of them says it all.
             if len(self._negatives) < limit:
@@ -211,29 +240,30 @@ class DpmTrainer:
         components = self.model.components
         units, bounds = zip(*map(self._units_and_bounds, components))
         placements = [*self._negatives.values(), *self._positives]
-        solution = fit_svm(
-            placements, [component.beta for component in components], self.c, [*units], [*bounds]
-        )
-        self.model = replace(
-            self.model, components=[c.with_beta(b) for c, b in zip(components, solution.betas)]
-        )
+        betas = [component.beta for component in components]
+        solution = fit_svm(placements, betas, self.c, list(units), list(bounds))
+        trained = [component.with_beta(beta) for component, beta in zip(components, solution.betas)]
+        self.model = replace(self.model, components=trained)
         counts = len(self._positives), new_negatives, len(self._negatives)
         self.history.append(Round(stage, *counts, solution.objective_before, solution.objective))
-        # Make room for the next round. Easy negatives do not affect the solution, so they go first.
+        self._halve_cache(solution.scores[: len(self._negatives)])
+
+    def _halve_cache(self, scores: np.ndarray) -> None:
+        """Make room for the next round. Easy negatives do not affect the solution, so they go first."""
         cached = list(self._negatives.items())
-        ranked = np.argsort(-solution.scores[: len(cached)], kind="stable")
+        ranked = np.argsort(-scores, kind="stable")
         kept = _in_turns(ranked, np.array([placement.component for _, placement in cached]))
-        self.rng.shuffle(
-            kept[3 * self.cache_size // 8 :]
-        )  # a few easy ones stay too, or old mistakes come back
+        easy = kept[3 * self.cache_size // 8 :]  # a view, so this shuffles the end of `kept`
+        self.rng.shuffle(easy)  # a few easy ones stay too, or old mistakes come back
         self._negatives = dict(cached[i] for i in kept[: self.cache_size // 2])
 
     def _units_and_bounds(self, component: Component) -> tuple[np.ndarray, np.ndarray]:
         """The bias is penalised less than a filter weight, and a deformation cost more."""
-        filters, parts = component.root.size + component.parts.size, len(component.parts)
+        filters = component.root.size + component.parts.size
+        parts = len(component.parts)
         units = np.concatenate([np.ones(filters), np.full(4 * parts, 0.3), [10]])
         free = np.array([[-np.inf], [np.inf]])
-        bounds = np.hstack([np.tile(free, filters), np.tile(self._cost_bounds, parts), free])
+        bounds = np.hstack([np.tile(free, filters), np.tile(self._cost_bounds, parts), free])  # (2, D)
         # If lying outside the photo could be rewarded, empty windows would flood the cache whenever it forgot them.
         bounds[1, CHANNELS - 1 : filters : CHANNELS] = 0
         return units, bounds
@@ -244,11 +274,17 @@ def _latent_positives(
 ) -> tuple[Windows, list[int]]:
     """For each true box, the best window that overlaps it enough; and which boxes have one."""
     windows = search.windows(-np.inf, every_component=True)
-    close = _ious(clip(search.root_boxes(windows), picture.photo.size), picture.boxes) >= at_least
+    boxes = clip(search.root_boxes(windows), picture.photo.size)
+    close = _ious(boxes, picture.boxes) >= at_least  # (windows, true boxes)
     indices = np.flatnonzero(close.any(0))
-    return windows.take(
-        np.where(close[:, indices], windows.score[:, None], -np.inf).argmax(0)
-    ), indices.tolist()
+    scores = np.where(close[:, indices], windows.score[:, None], -np.inf)  # (windows, indices)
+    return windows.take(scores.argmax(0)), indices.tolist()
+
+
+def _placed_positives(picture: Picture, search: Search) -> list[Placement]:
+    windows, indices = _latent_positives(picture, search)
+    placed = zip(indices, windows.component, search.placement_features(windows))
+    return [Placement((picture.number, index), +1, component, phi) for index, component, phi in placed]
 
 
 def _in_turns(ranked: np.ndarray, components: np.ndarray) -> np.ndarray:
@@ -258,7 +294,3 @@ def _in_turns(ranked: np.ndarray, components: np.ndarray) -> np.ndarray:
 
 def _ious(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return box_iou(torch.from_numpy(a).float(), torch.from_numpy(b).float()).numpy()
-
-
-def _aspects(boxes: np.ndarray) -> np.ndarray:
-    return (boxes[:, 2] - boxes[:, 0]) / (boxes[:, 3] - boxes[:, 1])
