@@ -14,12 +14,16 @@ from detlab.recipes.dpm_person import person_trainer
 
 
 def main() -> None:
-    test, rows = penn_fudan("test"), []
+    """Add the papers' ideas one at a time, and score each model on the test split."""
+    test = penn_fudan("test")
+    rows = []
 
     def measure(model: str, detector: Detector) -> None:
         found = detector.on(test)
-        report = evaluate(test, found, "voc")
-        rows.append((model, report.summary["mAP"], *report.interval(), evaluate(test, found).summary["AP"]))
+        voc = evaluate(test, found, "voc")
+        low, high = voc.interval()
+        coco = evaluate(test, found)
+        rows.append((model, voc.summary["mAP"], low, high, coco.summary["AP"]))
         print(*rows[-1], flush=True)
 
     roots = person_trainer(components=1)

@@ -12,6 +12,7 @@ def person_trainer(components: int) -> DpmTrainer:
 
 
 def main() -> None:
+    """Train two components of eight parts."""
     person_trainer(components=2).run().save(MODELS / "dpm-person.safetensors")
 
 

@@ -4,6 +4,7 @@ import torch
 
 from detlab.core.paths import MODELS
 from detlab.datasets.scenes import SCENE_CLASSES, garment_scenes
+from detlab.models.compact import compact
 from detlab.models.detector import best_device
 from detlab.models.faster_rcnn import Blueprint, build_faster_rcnn, save_faster_rcnn
 from detlab.training.loop import Batch, Schedule, train_faster_rcnn
@@ -13,6 +14,7 @@ BLUEPRINT = Blueprint(SCENE_CLASSES, "garments", 96, 96, anchor_sizes=[20, 32], 
 
 
 def main() -> None:
+    """Train from random weights, on new scenes at every step."""
     torch.manual_seed(0)
     model = build_faster_rcnn(BLUEPRINT).to(best_device(), memory_format=torch.channels_last)
 
@@ -22,7 +24,9 @@ def main() -> None:
 
     losses = list(train_faster_rcnn(model, batch_for, Schedule(STEPS, 3e-3, fall="cos"), "training"))
     print(f"The last loss was {losses[-1]:.3f}.")
-    save_faster_rcnn(MODELS / "garments.safetensors", model, BLUEPRINT)
+    path = MODELS / "garments.safetensors"
+    save_faster_rcnn(path, model, BLUEPRINT)
+    compact(path)
 
 
 if __name__ == "__main__":

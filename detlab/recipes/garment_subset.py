@@ -7,6 +7,7 @@ from detlab.datasets.garments import official_garments
 
 
 def main() -> None:
+    """Cut the subset from the official files, which are downloaded if need be."""
     train, test = official_garments("train"), official_garments("test")
     np.savez_compressed(
         GARMENTS,

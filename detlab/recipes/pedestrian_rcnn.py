@@ -2,13 +2,18 @@
 
 from detlab.core.paths import MODELS
 from detlab.datasets.catalogue import penn_fudan
+from detlab.models.compact import compact
 from detlab.training.fine_tuning import fine_tune
 from detlab.training.split import split_labels
 
 
 def main() -> None:
+    """Fine-tune as lesson 11 does."""
     path = MODELS / "pedestrians.safetensors"
-    fine_tune(*split_labels(penn_fudan("train"), 0.12), path, start="resnet18").path.replace(path)
+    train, validation = split_labels(penn_fudan("train"), 0.12)
+    run = fine_tune(train, validation, path, start="resnet18")
+    run.path.replace(path)  # fine_tune never overwrites, so it chose another name
+    compact(path)
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from detlab.core.paths import PHOTOS
 
 
 def main() -> None:
+    """Save each original as a JPEG."""
     names = ["astronaut", "camera", "chelsea", "coffee"]
     photos: dict[str, Image.Image] = {name: Image.fromarray(getattr(data, name)()) for name in names}
     photos["china"] = Image.fromarray(load_sample_image("china.jpg"))

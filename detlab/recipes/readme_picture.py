@@ -7,8 +7,10 @@ from detlab.teach.lessons import code_cells, find_solutions, read_notebook
 
 
 def main() -> None:
-    cells = code_cells(read_notebook(find_solutions(COURSE, ["07"])[0]))
-    picture = next(cell for cell in cells if "best detection" in cell.source).outputs[-1].data["image/png"]
+    """Copy the picture of the best detections."""
+    lesson = read_notebook(find_solutions(COURSE, ["07"])[0])
+    cell = next(cell for cell in code_cells(lesson) if "best detection" in cell.source)
+    picture = cell.outputs[-1].data["image/png"]
     (COURSE / "docs" / "people.png").write_bytes(base64.b64decode(picture))
 
 
