@@ -47,20 +47,20 @@ def labelled_so_far(labels: Labels) -> Labels:
 def _audit_unlabelled(labels: Labels) -> tuple[Labels, list[Problem]]:
     done = labelled_so_far(labels)
     waiting = labels.images.index.difference(done.images.index)
-    no_file = done.images.index[done.images.reindex(columns=["labelled"])["labelled"].eq(False)]
-    problems = [
-        (names[0], f"{problem}: {len(names)}, such as this one", action)
-        for names, problem, action in [
-            (waiting, "photos that are not labelled yet", "photos left out"),
-            (no_file, "photos without a label file", "kept as background"),
-        ]
-        if len(names)
-    ]
+    has_no_file = done.images.reindex(columns=["labelled"])["labelled"].eq(False)
+    problems = []
+    for names, problem, action in [
+        (waiting, "photos that are not labelled yet", "photos left out"),
+        (done.images.index[has_no_file], "photos without a label file", "kept as background"),
+    ]:
+        if len(names):
+            problems.append((names[0], f"{problem}: {len(names)}, such as this one", action))
     return done, problems
 
 
 def _audit_photos(labels: Labels) -> tuple[Labels, list[Problem]]:
-    images, with_boxes = labels.images, set(labels["image"])
+    images = labels.images
+    with_boxes = set(labels["image"])
     sides = images.reindex(columns=["split"])["split"]
 
     def claim(name: str) -> tuple[object, ...]:
@@ -79,26 +79,28 @@ def _audit_photos(labels: Labels) -> tuple[Labels, list[Problem]]:
 
 
 def _audit_boxes(labels: Labels) -> tuple[Labels, list[Problem]]:
-    labels, problems = labels.copy(), []
-    corners = labels[CORNERS].to_numpy(float)
-    labels[CORNERS] = inside = corners.clip(
-        0, np.tile(labels.images.loc[labels["image"], ["width", "height"]], 2)
-    )
+    labels = labels.copy()
+    corners = labels[CORNERS].to_numpy(float)  # (N, 4)
+    sizes = labels.images.loc[labels["image"], ["width", "height"]]  # (N, 2)
+    inside = corners.clip(0, np.tile(sizes, 2))
+    labels[CORNERS] = inside
     is_empty = (inside[:, 2:] - inside[:, :2] < 1).any(1)
     is_copy = labels.duplicated(["image", "label", *CORNERS]).to_numpy() & ~is_empty
+    sticks_out = (np.abs(corners - inside) > 2).any(1) & ~is_empty
+    problems = []
     for rows, problem, action in [
         (is_empty, "has no area inside the photo", "box left out"),
         (is_copy, "is listed twice", "copy left out"),
-        ((np.abs(corners - inside) > 2).any(1) & ~is_empty, "sticks out of the photo", "box clipped"),
+        (sticks_out, "sticks out of the photo", "box clipped"),
     ]:
-        problems += [
-            (box.image, f"a box of class {box.label} {problem}", action) for box in labels[rows].itertuples()
-        ]
+        for box in labels[rows].itertuples():
+            problems.append((box.image, f"a box of class {box.label} {problem}", action))
     return labels[~is_empty & ~is_copy], problems
 
 
 def _audit_classes(labels: Labels) -> tuple[Labels, list[Problem]]:
-    labels, problems = labels.copy(), []
+    labels = labels.copy()
+    problems = []
     counts = Counter(labels["label"])
     labels.classes = [name for name in dict.fromkeys([*labels.classes, *counts]) if name in counts]
     labels.class_ids = []
@@ -107,7 +109,9 @@ def _audit_classes(labels: Labels) -> tuple[Labels, list[Problem]]:
         if counts[name] < FEW_BOXES:
             problem = f"this class has only {counts[name]} of the {FEW_BOXES} boxes that it needs at least"
             problems.append((name, problem, "kept"))
-        if (first := spellings.setdefault("".join(filter(str.isalnum, str(name).casefold())), name)) != name:
+        letters = "".join(filter(str.isalnum, str(name).casefold()))
+        first = spellings.setdefault(letters, name)
+        if first != name:
             problems.append((name, f"this class is spelled much like {first}", "kept apart"))
     return labels, problems
 

@@ -50,13 +50,15 @@ def find_copies(images: pd.DataFrame) -> set[Pair]:
         pairs |= {(names[a], names[b]) for a, b in same_pictures(thumbnails, thumbnails)}
     searching = list(range(len(names)))
     while searching:
-        number_of = {name: n for n, group in enumerate(grouped(images.index, pairs)) for name in group}
-        numbers = torch.tensor([number_of[name] for name in names])
+        groups = grouped(images.index, pairs)
+        number_of = {name: number for number, group in enumerate(groups) for name in group}
+        numbers = torch.tensor([number_of[name] for name in names])  # (N,): each photo's group
         found = alike_pictures(thumbnails[searching], thumbnails, (numbers[searching], numbers))
         found = [(searching[a], b) for a, b in found if numbers[searching[a]] != numbers[b]]
         pairs |= {(names[a], names[b]) for a, b in found}
         # A photo with many twins, as in a video, may have more than one search can show.
-        searching = [a for a, count in Counter(a for a, _ in found).items() if count >= CANDIDATES // 2]
+        twin_counts = Counter(a for a, _ in found)
+        searching = [a for a, count in twin_counts.items() if count >= CANDIDATES // 2]
     return {(a, b) for a, b in pairs if a != b}
 
 
@@ -72,7 +74,8 @@ def grouped(names: Iterable[str], pairs: Iterable[Pair]) -> list[set[str]]:
 def twins(images: pd.DataFrame, others: pd.DataFrame) -> list[str]:
     """The photos of `images` that have a copy or near-copy among `others`."""
     found = {name for name, _ in _namesakes(images, others)} | set(same_photos(images, others))
-    (names, thumbnails), (other_names, gallery) = _thumbnails(images), _thumbnails(others)
+    names, thumbnails = _thumbnails(images)
+    other_names, gallery = _thumbnails(others)
     if names and other_names:  # both ways, since the search zooms in but not out
         found |= {names[index] for index, _ in alike_pictures(thumbnails, gallery)}
         found |= {names[index] for _, index in alike_pictures(gallery, thumbnails)}
@@ -81,7 +84,8 @@ def twins(images: pd.DataFrame, others: pd.DataFrame) -> list[str]:
 
 def same_photos(images: pd.DataFrame, others: pd.DataFrame) -> dict[str, str]:
     """For each photo that is one of `others`, at most saved again, resized, mirrored or turned: which one."""
-    (names, thumbnails), (other_names, gallery) = _thumbnails(images), _thumbnails(others)
+    names, thumbnails = _thumbnails(images)
+    other_names, gallery = _thumbnails(others)
     if not names or not other_names:
         return {}
     return {names[a]: other_names[b] for a, b in same_pictures(thumbnails, gallery)}
@@ -94,13 +98,15 @@ def _namesakes(images: pd.DataFrame, others: pd.DataFrame) -> list[Pair]:
     for side, table in enumerate([images, others]):
         for name in table.index:
             by_source[_source(name)][side].append(name)
-    return [
-        pair
-        for source, sides in by_source.items()
-        if _is_telling(source, counts)
-        for pair in product(*sides)
-        if any(_EXPORTED.fullmatch(str(name).casefold()) for name in pair)
-    ]
+    pairs = []
+    for source, (ours, theirs) in by_source.items():
+        if _is_telling(source, counts):
+            pairs += [(a, b) for a, b in product(ours, theirs) if _is_exported(a) or _is_exported(b)]
+    return pairs
+
+
+def _is_exported(name: object) -> bool:
+    return bool(_EXPORTED.fullmatch(str(name).casefold()))
 
 
 def _composed(name: object) -> str:
@@ -125,4 +131,5 @@ def _thumbnails(images: pd.DataFrame) -> tuple[list[str], torch.Tensor]:
     for name in sorted(paths.index, key=seniority):
         with suppress(CourseError, OSError):
             thumbnails[name] = glance(Path(paths[name])).thumbnail
-    return list(thumbnails), torch.from_numpy(np.array(list(thumbnails.values())))
+    stack = np.array(list(thumbnails.values()))  # (N, SIDE, SIDE)
+    return list(thumbnails), torch.from_numpy(stack)

@@ -45,7 +45,8 @@ def glance(path: Path) -> Glance:
 @lru_cache(20_000)
 def _glance(path: Path, *version: int) -> Glance:
     photo = load_photo(path)
-    return Glance(photo.size, np.asarray(photo.convert("L").resize((SIDE, SIDE), Image.Resampling.BILINEAR)))
+    thumbnail = photo.convert("L").resize((SIDE, SIDE), Image.Resampling.BILINEAR)
+    return Glance(photo.size, np.asarray(thumbnail))
 
 
 def same_pictures(photos: Tensor, gallery: Tensor) -> list[tuple[int, int]]:
@@ -56,9 +57,12 @@ def same_pictures(photos: Tensor, gallery: Tensor) -> list[tuple[int, int]]:
         own = avg_pool2d(photos[batch].float(), 4)
         for mirrored, turns in product([own, own.mT], range(4)):
             view = mirrored.rot90(turns, (1, 2)).flatten(1)  # (B, P)
-            nearest = torch.cdist(view, patches).topk(min(CANDIDATES, len(gallery)), largest=False).indices
-            is_same = (view[:, None] - patches[nearest]).abs().amax(2) <= SAME_LEVELS  # (B, CANDIDATES)
-            pairs += zip(batch[is_same.nonzero()[:, 0]].tolist(), nearest[is_same].tolist())
+            distances = torch.cdist(view, patches)  # (B, G)
+            nearest = distances.topk(min(CANDIDATES, len(gallery)), largest=False).indices  # (B, CANDIDATES)
+            differences = (view[:, None] - patches[nearest]).abs()  # (B, CANDIDATES, P)
+            is_same = differences.amax(2) <= SAME_LEVELS
+            rows = is_same.nonzero()[:, 0]
+            pairs += zip(batch[rows].tolist(), nearest[is_same].tolist())
     return pairs
 
 
@@ -70,14 +74,16 @@ def alike_pictures(photos: Tensor, gallery: Tensor, groups: Groups | None = None
     first, second, warps = _candidates(photos, gallery, groups)
     pairs: list[tuple[int, int]] = []
     for batch in torch.arange(len(first)).split(PAIR_BATCH):
-        alike = batch[_likeness(photos[first[batch]], gallery[second[batch]], warps[batch]) >= LIKENESS]
+        likeness = _likeness(photos[first[batch]], gallery[second[batch]], warps[batch])
+        alike = batch[likeness >= LIKENESS]
         pairs += zip(first[alike].tolist(), second[alike].tolist())
     return pairs
 
 
 def _candidates(photos: Tensor, gallery: Tensor, groups: Groups | None) -> tuple[Tensor, Tensor, Tensor]:
     """Positions (N,) in `photos` and (N,) in `gallery`, and the warps (N, 2, 3) that roughly match them."""
-    warps, points = _trial_warps(), 10
+    warps = _trial_warps()  # (W, 2, 3)
+    points = 10
     grid = _grid(warps, points).flatten(1, 2)  # (W, P, 2)
     plain = torch.cat([_middle(_detail(batch, COARSE), points) for batch in gallery.split(PAIR_BATCH)])
     plain = _unit(plain.flatten(1))  # (G, P)
@@ -91,17 +97,21 @@ def _candidates(photos: Tensor, gallery: Tensor, groups: Groups | None) -> tuple
         if groups:
             scores[groups[0][batch, None] == groups[1]] = -1
         nearest[batch] = scores.topk(count).indices
-        chosen[batch] = (views @ plain[nearest[batch]].mT).argmax(1)
-    return torch.arange(len(photos)).repeat_interleave(count), nearest.flatten(), warps[chosen.flatten()]
+        by_warp = views @ plain[nearest[batch]].mT  # (B, W, count)
+        chosen[batch] = by_warp.argmax(1)
+    own = torch.arange(len(photos)).repeat_interleave(count)
+    return own, nearest.flatten(), warps[chosen.flatten()]
 
 
 def _likeness(photos: Tensor, others: Tensor, warps: Tensor) -> Tensor:
     """The correlation (N,) of the pairs' fine detail, once they are lined up."""
     for blur, points in [(COARSE, 16), (MEDIUM, 24)]:
-        warps = _lined_up(_detail(photos, blur), _middle(_detail(others, blur), points), warps)
-    photos, others, points = _detail(photos, FINE), _detail(others, FINE), round(MIDDLE * SIDE)
-    wanted = _middle(others, points).flatten(1)  # (N, P)
-    likeness = (_unit(_seen(photos, warps, points).flatten(1)) * _unit(wanted)).sum(1)
+        target = _middle(_detail(others, blur), points)  # (N, points, points)
+        warps = _lined_up(_detail(photos, blur), target, warps)
+    points = round(MIDDLE * SIDE)
+    wanted = _middle(_detail(others, FINE), points).flatten(1)  # (N, P)
+    seen = _seen(_detail(photos, FINE), warps, points).flatten(1)  # (N, P)
+    likeness = (_unit(seen) * _unit(wanted)).sum(1)
     # A lone shape on a plain ground can be slid onto any like it. That it is a copy shows only if it needs no sliding.
     is_plain = (wanted.abs() > 0.1).float().mean(1) < 0.4
     has_moved = (warps - warps.round()).abs().amax((1, 2)) > 0.02

@@ -9,9 +9,7 @@ from tqdm.auto import trange
 
 from detlab.models.detector import device_of
 
-Batch = tuple[
-    Sequence[torch.Tensor], Sequence[dict[str, torch.Tensor]]
-]  # images (3, H, W), and their targets
+Batch = tuple[Sequence[torch.Tensor], Sequence[dict[str, torch.Tensor]]]  # images (3, H, W), and targets
 
 
 class Schedule(NamedTuple):
@@ -40,11 +38,16 @@ def train_faster_rcnn(
     for step in trange(schedule.steps, desc=title, leave=False):
         images, targets = batch_for(step)
         images = [image.to(device) for image in images]
-        targets = [{key: value.to(device) for key, value in target.items()} for target in targets]
-        losses = model.train()(images, targets)
+        targets = [_moved(target, device) for target in targets]
+        model.train()
+        losses = model(images, targets)
         loss = sum(losses.values()) + (schedule.box_weight - 1) * losses["loss_box_reg"]
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()
         rate.step()
         yield loss.item()
+
+
+def _moved(target: dict[str, torch.Tensor], device: torch.device) -> dict[str, torch.Tensor]:
+    return {key: value.to(device) for key, value in target.items()}

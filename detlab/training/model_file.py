@@ -1,7 +1,6 @@
 """The file of a training run, which appears only once there is a trained model to put in it."""
 
 from contextlib import suppress
-from itertools import count
 from pathlib import Path
 from tempfile import TemporaryFile
 from uuid import uuid4
@@ -40,9 +39,11 @@ class ModelFile:
 
 def claim_name(wanted: Path) -> Path:
     """Creates the first of `name`, `name_2`, ... that is free. Of two programs that try one at once, one gets it."""
-    names = (wanted.with_stem(f"{wanted.stem}_{number}") if number > 1 else wanted for number in count(1))
+    path = wanted
+    number = 1
     while True:
-        path = next(names)
         with suppress(FileExistsError):
             path.touch(exist_ok=False)
             return path
+        number += 1
+        path = wanted.with_stem(f"{wanted.stem}_{number}")

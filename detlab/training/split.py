@@ -1,6 +1,7 @@
 """Training, validation and test sets that share no picture, and that stay put when photos are added."""
 
 from collections import Counter
+from collections.abc import Iterable
 from hashlib import sha256
 from os import PathLike
 from typing import NamedTuple
@@ -43,20 +44,8 @@ def three_sets(labels: Labels, test: Labels | str | PathLike[str] | None = None,
     `test` is a folder or table of test photos, to use in place of any that `labels` has.
     """
     labels = labelled_so_far(as_labels(labels))
-    sides = labels.images.reindex(columns=["split"])["split"]
-    if sides.isin(["val", "test"]).all():  # with nothing to train on, these are only the names of folders
-        sides = pd.Series("", sides.index)
-    train = labels.only(list(sides.index[~sides.isin(["val", "test"])]))
-    held = {
-        role: labels.only(list(sides.index[sides == side]))
-        for role, side in [("test", "test"), ("validation", "val")]
-        if sides.eq(side).any()
-    }
-    notes = []
-    for role in [
-        role for role, photos in held.items() if photos.empty
-    ]:  # a competition keeps these labels secret
-        notes.append(f"Left out: the set's {len(held.pop(role).images)} {role} photos, as none has a box.")
+    notes: list[str] = []
+    train, held = _own_splits(labels, notes)
     if test is not None:
         if "test" in held:
             notes.append("The test photos that you named replace the set's own.")
@@ -72,24 +61,22 @@ def three_sets(labels: Labels, test: Labels | str | PathLike[str] | None = None,
         if role not in given:
             train, held[role] = _split(train, copies, share, seed)
 
-    sizes = [
-        f"{len(held[role].images)} {role} ({'as given' if role in given else 'split off'})"
-        for role in ("validation", "test")
-    ]
     if copies:
-        notes.append(f"{len({name for pair in copies for name in pair})} photos stay with their near-copies.")
-    parts = {"training": train} | held
-    classes = {label for part in parts.values() for label in part["label"]}
-    for role, part in parts.items():
-        if absent := classes - set(part["label"]):
-            notes.append(f"No {role} photo shows {', '.join(sorted(map(str, absent)))}.")
-    print(f"Photos: {len(train.images)} training, {', '.join(sizes)}.", *notes)
+        linked = {name for pair in copies for name in pair}
+        notes.append(f"{len(linked)} photos stay with their near-copies.")
+    notes += _absent_classes({"training": train} | held)
+    sizes = [f"{len(train.images)} training"]
+    for role in ("validation", "test"):
+        origin = "as given" if role in given else "split off"
+        sizes.append(f"{len(held[role].images)} {role} ({origin})")
+    print(f"Photos: {', '.join(sizes)}.", *notes)
     return Sets(train, held["validation"], held["test"])
 
 
 def sample_photos(labels: Labels, limit: int) -> Labels:
     """At most `limit` photos, the same in any order of the table. The classes take turns to choose the first."""
-    identity, shown = identities(labels.images), _classes_shown(labels)
+    identity = identities(labels.images)
+    shown = _classes_shown(labels)
     order = sorted(shown, key=lambda name: (_draw("sample", identity[name]), seniority(name)))
     seen: Counter[str] = Counter()
     turn = {}
@@ -100,13 +87,40 @@ def sample_photos(labels: Labels, limit: int) -> Labels:
     return labels.only([name for name in shown if name in chosen])
 
 
+def _own_splits(labels: Labels, notes: list[str]) -> tuple[Labels, dict[str, Labels]]:
+    """The photos to train on, and by role those that the set itself holds out. Adds a note for any left out."""
+    sides = labels.images.reindex(columns=["split"])["split"]
+    if sides.isin(["val", "test"]).all():  # with nothing to train on, these are only the names of folders
+        sides = pd.Series("", sides.index)
+    train = labels.only(list(sides.index[~sides.isin(["val", "test"])]))
+    held = {}
+    for role, side in [("test", "test"), ("validation", "val")]:
+        photos = labels.only(list(sides.index[sides == side]))
+        if not photos.empty:
+            held[role] = photos
+        elif len(photos.images):  # a competition keeps these labels secret
+            notes.append(f"Left out: the set's {len(photos.images)} {role} photos, as none has a box.")
+    return train, held
+
+
+def _absent_classes(parts: dict[str, Labels]) -> list[str]:
+    """A note for each part that lacks a class which another has."""
+    classes = {label for part in parts.values() for label in part["label"]}
+    notes = []
+    for role, part in parts.items():
+        absent = sorted(map(str, classes - set(part["label"])))
+        if absent:
+            notes.append(f"No {role} photo shows {', '.join(absent)}.")
+    return notes
+
+
 def _test_set(test: Labels | str | PathLike[str], labels: Labels) -> Labels:
     if isinstance(test, pd.DataFrame):
         test = labelled_so_far(as_labels(test))
     else:
         test, problems = audit_labels(read_labels(test))
         print_problems(problems[problems["action"] != "kept"])
-    if not {*map(str, test["label"])} & {*map(str, labels["label"])}:
+    if set(map(str, test["label"])).isdisjoint(map(str, labels["label"])):
         raise LabelError(
             f"The test photos have the classes {list(test.classes)}, but the others have {list(labels.classes)}. "
             "Give both the same names: for YOLO labels, the same classes.txt."
@@ -139,17 +153,19 @@ def _split(labels: Labels, copies: set[Pair], share: float, seed: int) -> tuple[
     names = labels.images.index
     left_out: list[str] = []
     largest = max((group for _, group in groups), key=len)
-    if len(largest) > max(len(names) / 2, 3) and len(held) < share * len(names) / 2:
+    is_mostly_one_scene = len(largest) > max(len(names) / 2, 3)
+    if is_mostly_one_scene and len(held) < share * len(names) / 2:
         end, left_out = _cut_scene(labels, largest - held, share)
         held |= end
     if not held or len(held) == len(names):
         raise LabelError(
             "No photo can be held out: each, with its copies, is the only one of some class. Label more photos."
         )
-    parts = labels.only(list(names.drop([*held, *left_out]))), labels.only(list(names[names.isin(held)]))
-    for part in parts:
+    kept_part = labels.only(list(names.drop([*held, *left_out])))
+    held_part = labels.only(list(names[names.isin(held)]))
+    for part in (kept_part, held_part):
         part.images.attrs["splits"] = (*earlier, (seed, share))
-    return parts
+    return kept_part, held_part
 
 
 def _drawn_groups(images: pd.DataFrame, copies: set[Pair], salt: str) -> list[tuple[float, set[str]]]:
@@ -160,18 +176,19 @@ def _drawn_groups(images: pd.DataFrame, copies: set[Pair], salt: str) -> list[tu
     """
     identity = identities(images)
     juniors = {max(pair, key=seniority) for pair in copies if all(name in identity for name in pair)}
-    groups = [
-        (max(_draw(salt, identity[name]) for name in group - juniors), group)
-        for group in grouped(images.index, copies)
-    ]
+    groups = []
+    for group in grouped(images.index, copies):
+        draw = max(_draw(salt, identity[name]) for name in group - juniors)
+        groups.append((draw, group))
     return sorted(groups, key=lambda drawn: (drawn[0], min(map(seniority, drawn[1]))))
 
 
 def _choose(groups: list[tuple[float, set[str]]], shown: dict[str, set[str]], share: float) -> set[str]:
     """The photos of the groups that drew less than `share`; a few more or fewer if a set or class is small."""
-    classes_of = [{label for name in group for label in shown[name]} for _, group in groups]
+    classes_of = [_classes_of(group, shown) for _, group in groups]
     kept_groups = Counter(label for classes in classes_of for label in classes)
-    lacking = max(1, min(FEWEST_HELD, sum(map(bool, classes_of)) // 4))
+    with_boxes = sum(1 for classes in classes_of if classes)
+    lacking = max(1, min(FEWEST_HELD, with_boxes // 4))
     unscored = {label for label, count in kept_groups.items() if count >= 4}
     most = len(shown) * (1 + share) / 2
     held: set[str] = set()
@@ -181,23 +198,26 @@ def _choose(groups: list[tuple[float, set[str]]], shown: dict[str, set[str]], sh
         if is_wanted and can_be_spared:
             held |= group
             kept_groups.subtract(classes)
-            lacking -= bool(classes)
+            if classes:
+                lacking -= 1
             unscored -= classes
     return held
 
 
 def _cut_scene(labels: Labels, scene: set[str], share: float) -> tuple[set[str], list[str]]:
     """For a set that is mostly one chain of near-copies, such as a video: its end, and the photos to leave out."""
-    frames, shown = sorted(scene, key=seniority), _classes_shown(labels)
+    frames = sorted(scene, key=seniority)
+    shown = _classes_shown(labels)
     kept_photos = Counter(label for name in frames for label in shown[name])
+    cut = round((1 - share) * len(frames))
     end = []
-    for name in reversed(frames[round((1 - share) * len(frames)) :]):
+    for name in reversed(frames[cut:]):
         if all(kept_photos[label] > 1 for label in shown[name]):
             end.append(name)
             kept_photos.subtract(shown[name])
     rest = labels.images.loc[frames].drop(end)
     alike = twins(rest, labels.images.loc[end])
-    still_shown = {label for name in rest.index.drop(alike) for label in shown[name]}
+    still_shown = _classes_of(rest.index.drop(alike), shown)
     story = f"{len(frames)} photos show one scene, so its last {len(end)} are held out"
     if len(alike) > len(rest) / 2 or still_shown != set(kept_photos):
         print(
@@ -206,6 +226,10 @@ def _cut_scene(labels: Labels, scene: set[str], share: float) -> tuple[set[str],
         return set(end), []
     print(f"{story}, and {len(alike)} near-copies of those are left out.")
     return set(end), alike
+
+
+def _classes_of(names: Iterable[str], shown: dict[str, set[str]]) -> set[str]:
+    return {label for name in names for label in shown[name]}
 
 
 def _classes_shown(labels: Labels) -> dict[str, set[str]]:

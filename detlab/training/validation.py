@@ -15,14 +15,16 @@ def checked_sets(train: Labels, validation: Labels) -> tuple[Labels, Labels]:
     validation, more = audit_labels(validation)
     print_problems(problems)
     print_problems(more[~more["action"].str.startswith("kept")])
-    if copies := same_photos(validation.images, train.images):
+    copies = same_photos(validation.images, train.images)
+    if copies:
         name, original = next(iter(copies.items()))
         raise LabelError(
             f"{len(copies)} photos are among both the training and the validation photos: {name} is the same "
             f"picture as {original}. `helpers.three_sets` makes sets that share none."
         )
     validation = sample_photos(validation, MAX_VALIDATION_PHOTOS)
-    if alike := twins(validation.images, train.images):
+    alike = twins(validation.images, train.images)
+    if alike:
         print(
             f"{len(alike)} validation photos, such as {alike[0]}, are much like training photos, so the validation "
             "score will flatter. `helpers.three_sets` keeps such photos on one side."
