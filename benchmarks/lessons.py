@@ -11,12 +11,14 @@ from detlab.teach.lessons import code_cells, find_solutions, read_notebook
 
 
 def main() -> None:
+    """Run each lesson with the downloads that can be had."""
     for lesson in find_solutions(COURSE, sys.argv[1:]):
         wanted = read_notebook(lesson).metadata.get("detlab", {}).get("downloads", [])
         available = [name for name in wanted if is_available(name)]
         notebook, seconds, gigabytes = watched(partial(run_all, lesson, available))
         print(f"{lesson.stem:<28}{seconds:6.1f} s {gigabytes:5.2f} GB", *available, flush=True)
-        printed = "".join(output.get("text", "") for cell in code_cells(notebook) for output in cell.outputs)
+        outputs = [output for cell in code_cells(notebook) for output in cell.outputs]
+        printed = "".join(output.get("text", "") for output in outputs)
         for line in printed.splitlines():
             if "≈" in line or "trained in" in line:
                 print("   ", line)

@@ -8,7 +8,8 @@ from importlib import import_module
 from pathlib import Path
 
 _STUB = Path(__file__).with_suffix(".pyi").read_text(encoding="utf-8")
-_HOME_OF = {name: module for module, name in re.findall(r"^from (\S+) import (\w+) as", _STUB, re.MULTILINE)}
+_IMPORTS = re.findall(r"^from (\S+) import (\w+) as", _STUB, re.MULTILINE)
+_HOME_OF = {name: module for module, name in _IMPORTS}
 __all__ = sorted(_HOME_OF)
 
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from math import ceil
-from typing import Any
+from typing import TYPE_CHECKING, TypedDict, Unpack
 
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
 
-from detlab.core.photos import as_photo
+from detlab.core.photos import AnyPhoto, as_photo
 from detlab.drawing import (
     BLUE,
     ORANGE,
@@ -21,7 +22,19 @@ from detlab.drawing import (
     name_detections,
 )
 
-Names = Sequence[Any] | None
+if TYPE_CHECKING:  # most lessons draw without pandas
+    from detlab.labels.table import Labels
+
+Names = Sequence[object] | None
+
+
+class ShowOptions(TypedDict, total=False):
+    """The options of `show` that `show_detections` passes on."""
+
+    truth: ArrayLike
+    title: str
+    ax: Axes | None
+    ticks: bool
 
 
 def panels(count: int, columns: int | None = None, size: float = 3.2, aspect: float = 1.0) -> list[Axes]:
@@ -33,11 +46,11 @@ def panels(count: int, columns: int | None = None, size: float = 3.2, aspect: fl
 
 
 def show(
-    photo: Any,
-    boxes: Any = (),
+    photo: AnyPhoto,
+    boxes: ArrayLike = (),
     names: Names = None,
     *,
-    truth: Any = (),
+    truth: ArrayLike = (),
     title: str = "",
     ax: Axes | None = None,
     ticks: bool = False,
@@ -45,10 +58,10 @@ def show(
 ) -> None:
     """A photo with boxes. True boxes are dashed and white."""
     photo = as_photo(photo)
-    ax = (
-        ax
-        or panels(1, size=5.5 if photo.width > 200 else 3.6, aspect=min(photo.height / photo.width, 1.2))[0]
-    )
+    if ax is None:
+        inches = 5.5 if photo.width > 200 else 3.6
+        aspect = min(photo.height / photo.width, 1.2)
+        (ax,) = panels(1, size=inches, aspect=aspect)
     draw_photo(ax, photo, ticks)
     _title(ax, title)
     draw_boxes(ax, boxes, names, colors)
@@ -56,40 +69,45 @@ def show(
 
 
 def show_plane(
-    boxes: Any,
+    boxes: ArrayLike,
     names: Names = None,
     *,
-    dashed: Any = (),
+    dashed: ArrayLike = (),
     title: str = "",
     ax: Axes | None = None,
     colors: str | Sequence[str] = PALETTE,
-    frame: Any = (),
+    frame: ArrayLike = (),
 ) -> None:
     """Boxes on squared paper. `dashed` boxes are drawn in grey; `frame` boxes only keep the view wide."""
     ax = ax or panels(1, size=5, aspect=0.7)[0]
-    draw_plane(ax, np.concatenate([as_array(group).reshape(-1, 4) for group in (boxes, dashed, frame)]))
+    in_view = [as_array(group).reshape(-1, 4) for group in (boxes, dashed, frame)]
+    draw_plane(ax, np.concatenate(in_view))
     _title(ax, title)
     draw_boxes(ax, dashed, colors="dimgray", style="--", width=1.2)
     draw_boxes(ax, boxes, names, colors, fill=0.15)
 
 
-def show_overlap(a: Any, b: Any, *, title: str = "", ax: Axes | None = None, frame: Any = ()) -> None:
+def show_overlap(
+    a: ArrayLike, b: ArrayLike, *, title: str = "", ax: Axes | None = None, frame: ArrayLike = ()
+) -> None:
     """Two boxes, with their intersection hatched."""
     ax = ax or panels(1, size=4.5, aspect=0.75)[0]
-    show_plane([a, b], ["A", "B"], title=title, ax=ax, frame=frame)
-    (x1, y1), (x2, y2) = np.maximum(a[:2], b[:2]), np.minimum(a[2:], b[2:])
+    both = np.stack([as_array(a), as_array(b)])  # (2, 4)
+    show_plane(both, ["A", "B"], title=title, ax=ax, frame=frame)
+    x1, y1 = both[:, :2].max(0)
+    x2, y2 = both[:, 2:].min(0)
     if x1 < x2 and y1 < y2:
         ax.fill_between([x1, x2], y1, y2, facecolor="none", edgecolor=BLUE, hatch="///", linewidth=0)
 
 
 def show_detections(
-    photo: Any,
-    detections: Mapping[str, Any],
+    photo: AnyPhoto,
+    detections: Mapping[str, ArrayLike],
     classes: Sequence[str],
     threshold: float = 0.5,
     *,
     named: int = 8,
-    **options: Any,
+    **options: Unpack[ShowOptions],
 ) -> None:
     """Detections above a confidence, coloured by class. Only the first `named` get a name, to stay legible."""
     boxes, names, colors = name_detections(detections, classes, threshold, named)
@@ -97,31 +115,37 @@ def show_detections(
 
 
 def show_labels(
-    labels: Any, image: str, *, truth: Any = None, title: str | None = None, ax: Axes | None = None
+    labels: "Labels",
+    image: str,
+    *,
+    truth: "Labels | None" = None,
+    title: str | None = None,
+    ax: Axes | None = None,
 ) -> None:
     """One image's rows of a table from `read_labels`. With `truth`, its photo and its boxes, dashed."""
-    source, corners = labels if truth is None else truth, ["x1", "y1", "x2", "y2"]
+    corners = ["x1", "y1", "x2", "y2"]
     rows = labels[labels["image"] == image]
-    names = rows["label"].astype(str) + (
-        rows["score"].map(" {:.2f}".format).astype(str) if "score" in rows else ""
-    )
-    colors = [PALETTE[list(labels.classes).index(name) % len(PALETTE)] for name in rows["label"]]
-    dashed = () if truth is None else truth[truth["image"] == image][corners]
+    names = [str(name) for name in rows["label"]]
+    if "score" in rows:
+        names = [f"{name} {score:.2f}" for name, score in zip(names, rows["score"])]
+    classes = list(labels.classes)
+    colors = [PALETTE[classes.index(name) % len(PALETTE)] for name in rows["label"]]
+    if truth is None:
+        photo = labels.images["path"][image]
+        dashed = np.empty((0, 4))
+    else:
+        photo = truth.images["path"][image]
+        dashed = truth[truth["image"] == image][corners]
     title = str(image) if title is None else title
-    show(
-        source.images["path"][image],
-        rows[corners],
-        list(names),
-        truth=dashed,
-        colors=colors,
-        title=title,
-        ax=ax,
-    )
+    show(photo, rows[corners], names, truth=dashed, colors=colors, title=title, ax=ax)
 
 
-def show_hits(boxes: Any, hits: Any, truth: Any, *, title: str = "", ax: Axes | None = None) -> None:
+def show_hits(
+    boxes: ArrayLike, hits: Sequence[bool], truth: ArrayLike, *, title: str = "", ax: Axes | None = None
+) -> None:
     """Detections named TP or FP, over dashed true boxes."""
-    names, colors = ["TP" if hit else "FP" for hit in hits], [SKY if hit else ORANGE for hit in hits]
+    names = ["TP" if hit else "FP" for hit in hits]
+    colors = [SKY if hit else ORANGE for hit in hits]
     show_plane(boxes, names, dashed=truth, colors=colors, title=title, ax=ax)
 
 

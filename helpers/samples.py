@@ -36,7 +36,12 @@ def crowded_rail() -> tuple[Image.Image, torch.Tensor]:
 def personal_boxes(student_id: str) -> list[tuple[int, ...]]:
     """Two overlapping boxes, always the same for one id, on any machine."""
     rng = random.Random(str(student_id).strip().casefold())
-    return [tuple(low + int(40 * rng.random()) for low in (0, 0, 50, 50)) for _ in range(2)]
+    lowest = (0, 0, 50, 50)  # of x1, y1, x2 and y2
+
+    def box() -> tuple[int, ...]:
+        return tuple(low + int(40 * rng.random()) for low in lowest)
+
+    return [box(), box()]
 
 
 def dpm_ablation() -> pd.DataFrame:
@@ -49,7 +54,9 @@ def scenes_on_disk(scenes: Scenes, classes: list[str], folder: Path, prefix: str
     names = [f"{prefix}{number:03}.png" for number in range(len(scenes.images))]
     for name, image in zip(names, scenes.images):
         as_photo(image).save(folder / name)
-    labels, (height, width) = labels_from_tensors(scenes.targets, classes, names), scenes.images.shape[2:]
+    height, width = scenes.images.shape[2:]
+    labels = labels_from_tensors(scenes.targets, classes, names)
     labels.images = labels.images.assign(width=width, height=height, path=[folder / name for name in names])
-    labels.classes, labels.class_ids = classes[1:], []  # without the background
+    labels.classes = classes[1:]  # without the background
+    labels.class_ids = []
     return labels

@@ -1,23 +1,31 @@
 """The four live demos. Each has a question to answer by moving something."""
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from PIL import Image
 from torchvision.ops import box_iou
 
-from detlab.core.photos import as_photo
+from detlab.core.photos import AnyPhoto, as_photo
 from detlab.drawing import BLUE, ORANGE, SKY, YELLOW, as_array
 from detlab.evaluation import evaluate
+from detlab.models.detector import Detections
 from detlab.models.dpm.deformation import displacement_features
+from detlab.models.dpm.detector import DpmDetector
+from detlab.models.dpm.model import Model
 from detlab.models.dpm.search import Search
 from detlab.widgets.canvas import Demo, Shape, text
 
-Drawing = tuple[list[Shape], str]
+Drawing = tuple[list[Shape], str]  # and its caption
+Fates = dict[int, str]  # of the boxes that NMS has "kept" or "dropped" so far
+
+TILE = 96  # the side of each map in `part_demo`
 
 
 def iou_demo() -> Demo:
+    """Two boxes to drag and resize, with their IoU."""
     size = np.array([560, 300])
 
     def draw(**corners: list[float]) -> Drawing:
@@ -25,19 +33,17 @@ def iou_demo() -> Demo:
         for name, color in [("A", ORANGE), ("B", SKY)]:
             sides = np.clip(corners[f"{name} size"], 10, size - 20).round()
             corner = np.clip(corners[name], 0, size - sides).round()
-            boxes.append([*corner, *corner + sides])
-            shapes += [
-                Shape("box", boxes[-1], color, fill=0.25, handle=name),
-                text(corner[0] + 5, corner[1] + 16, name),
-            ]
-            grips.append(
-                Shape("box", [corner + sides - 6, corner + sides + 6], color, fill=1, handle=f"{name} size")
-            )
-        a, b = np.array(boxes)
+            far_corner = corner + sides
+            boxes.append(np.concatenate([corner, far_corner]))
+            shapes.append(Shape("box", boxes[-1], color, fill=0.25, handle=name))
+            shapes.append(text(corner[0] + 5, corner[1] + 16, name))
+            grips.append(Shape("box", [far_corner - 6, far_corner + 6], color, fill=1, handle=f"{name} size"))
+        a, b = boxes
         start, end = np.maximum(a[:2], b[:2]), np.minimum(a[2:], b[2:])
         shared = (end - start).clip(0).prod()
         union = (a[2:] - a[:2]).prod() + (b[2:] - b[:2]).prod() - shared
-        shapes += [Shape("box", [start, end], BLUE, dashed=True, fill=0.3)] if shared else []
+        if shared:
+            shapes.append(Shape("box", [start, end], BLUE, dashed=True, fill=0.3))
         return shapes + grips, f"intersection {shared:,.0f} / union {union:,.0f} = IoU {shared / union:.2f}"
 
     return Demo(
@@ -48,31 +54,23 @@ def iou_demo() -> Demo:
     )
 
 
-def nms_demo(boxes: Any, scores: Any, threshold: float = 0.5) -> Demo:
-    boxes, scores = as_array(boxes), as_array(scores)
-    overlaps = box_iou(torch.tensor(boxes), torch.tensor(boxes)).numpy()
-    fates: dict[int, str] = {}
-    steps = [(dict(fates), "All boxes are waiting.")]
-    for best in np.argsort(-scores, kind="stable"):
-        if best not in fates:
-            fates[best] = "kept"
-            steps.append((dict(fates), f"B{best + 1} has the highest score of those waiting, so it is kept."))
-            losers = [i for i in np.flatnonzero(overlaps[best] > threshold).tolist() if i not in fates]
-            fates |= dict.fromkeys(losers, "dropped")
-            names = ", ".join(f"B{i + 1} (IoU {overlaps[best, i]:.2f})" for i in losers)
-            steps.append((dict(fates), f"B{best + 1} suppresses {names or 'nothing'}."))
-    low = boxes[:, :2].min(0)
-    shown = (boxes - np.tile(low, 2)) * (np.array([440, 220]) / (boxes[:, 2:].max(0) - low)).min() + 15
+def nms_demo(boxes: ArrayLike, scores: ArrayLike, threshold: float = 0.5) -> Demo:
+    """NMS on boxes (N, 4) with scores (N,), one step at a time."""
+    corners, confidences = as_array(boxes), as_array(scores)
+    steps = _nms_steps(corners, confidences, threshold)
+    low, high = corners[:, :2].min(0), corners[:, 2:].max(0)
+    scale = (np.array([440, 220]) / (high - low)).min()
+    shown = (corners - np.tile(low, 2)) * scale + 15  # (N, 4), in the demo's pixels
     looks = {"waiting": (ORANGE, False, 0.0), "kept": (BLUE, False, 0.25), "dropped": ("darkgray", True, 0.0)}
 
     def draw(value: int) -> Drawing:
-        (state, caption), shapes = steps[int(value)], []
+        fates, caption = steps[int(value)]
+        shapes = []
         for i, box in enumerate(shown):
-            fate = state.get(i, "waiting")
-            shapes += [
-                Shape("box", box, *looks[fate]),
-                text(490, 30 + 20 * i, f"B{i + 1}  {scores[i]:.2f}  {fate}"),
-            ]
+            fate = fates.get(i, "waiting")
+            color, dashed, fill = looks[fate]
+            shapes.append(Shape("box", box, color, dashed, fill))
+            shapes.append(text(490, 30 + 20 * i, f"B{i + 1}  {confidences[i]:.2f}  {fate}"))
             shapes.append(text(box[0] + 4 + 24 * (i % 3), box[1] + 15, f"B{i + 1}"))
         return shapes, f"Step {int(value)}: {caption}"
 
@@ -85,37 +83,58 @@ def nms_demo(boxes: Any, scores: Any, threshold: float = 0.5) -> Demo:
     )
 
 
-def threshold_demo(photo: Any, found: dict[str, torch.Tensor], truth: dict[str, torch.Tensor]) -> Demo:
-    photo, hits = as_photo(photo), evaluate([truth], [found]).hits
-    order, scale, objects = np.argsort(-as_array(found["scores"])), 320 / max(photo.size), len(truth["boxes"])
-    boxes, scores, hits = (
-        as_array(found["boxes"])[order] * scale,
-        as_array(found["scores"])[order],
-        hits[order],
-    )
-    precision, recall = hits.cumsum() / np.arange(1, len(hits) + 1), hits.cumsum() / objects
-    curve = np.column_stack([400 + 240 * recall, 280 - 250 * precision])
+def _nms_steps(boxes: np.ndarray, scores: np.ndarray, threshold: float) -> list[tuple[Fates, str]]:
+    """The state after each step, and what happened in it."""
+    overlaps = box_iou(torch.tensor(boxes), torch.tensor(boxes)).numpy()  # (N, N)
+    fates: Fates = {}
+    steps = [(dict(fates), "All boxes are waiting.")]
+    for best in np.argsort(-scores, kind="stable"):
+        if best in fates:
+            continue
+        fates[best] = "kept"
+        steps.append((dict(fates), f"B{best + 1} has the highest score of those waiting, so it is kept."))
+        too_close = np.flatnonzero(overlaps[best] > threshold).tolist()
+        losers = [i for i in too_close if i not in fates]
+        fates |= dict.fromkeys(losers, "dropped")
+        names = ", ".join(f"B{i + 1} (IoU {overlaps[best, i]:.2f})" for i in losers)
+        steps.append((dict(fates), f"B{best + 1} suppresses {names or 'nothing'}."))
+    return steps
+
+
+def threshold_demo(photo: AnyPhoto, found: Detections, truth: dict[str, torch.Tensor]) -> Demo:
+    """One photo's detections beside their precision-recall curve, with a slider for the threshold."""
+    photo = as_photo(photo)
+    scale = 320 / max(photo.size)
+    order = np.argsort(-as_array(found["scores"]))
+    boxes = as_array(found["boxes"])[order] * scale  # (N, 4)
+    scores = as_array(found["scores"])[order]  # (N,)
+    hits = evaluate([truth], [found]).hits[order]  # (N,)
+    objects = len(truth["boxes"])
+    precision = hits.cumsum() / np.arange(1, len(hits) + 1)
+    recall = hits.cumsum() / objects
+    curve = np.column_stack([400 + 240 * recall, 280 - 250 * precision])  # (N, 2), in the demo's pixels
     fixed = [Shape("box", box * scale, "white", dashed=True) for box in as_array(truth["boxes"])]
     fixed += [Shape("line", [400, 30, 400, 280, 640, 280]), Shape("line", curve, "darkgray")]
     fixed += [text(400, 18, "precision", "middle"), text(392, 35, "1", "end"), text(392, 295, "0", "end")]
     fixed += [text(520, 305, "recall", "middle"), text(640, 297, "1", "middle")]
 
     def draw(value: float) -> Drawing:
-        kept, shapes = int((scores > value).sum()), []
-        for box, hit in zip(boxes[:kept], hits):
-            name = text(box[0] + 2, box[1] + 13, "TP") if hit else text(box[2] - 2, box[3] - 4, "FP", "end")
-            shapes += [Shape("box", box, SKY if hit else ORANGE), name]
+        kept = int((scores > value).sum())
         if not kept:
             return fixed, f"Above {value:.2f}: no detections, so recall is 0 and precision is undefined."
-        shapes += [
-            Shape("line", curve[:kept], BLUE),
-            Shape("box", [curve[kept - 1] - 4, curve[kept - 1] + 4], BLUE, fill=1),
-        ]
-        counts = f"TP {hits[:kept].sum()}, FP {(~hits[:kept]).sum()}, FN {objects - hits[:kept].sum()}"
-        return (
-            fixed + shapes,
-            f"Above {value:.2f}: {counts}; precision {precision[kept - 1]:.2f}, recall {recall[kept - 1]:.2f}",
-        )
+        shapes = list(fixed)
+        for box, hit in zip(boxes[:kept], hits):
+            if hit:
+                shapes += [Shape("box", box, SKY), text(box[0] + 2, box[1] + 13, "TP")]
+            else:
+                shapes += [Shape("box", box, ORANGE), text(box[2] - 2, box[3] - 4, "FP", "end")]
+        last = kept - 1
+        shapes.append(Shape("line", curve[:kept], BLUE))
+        shapes.append(Shape("box", [curve[last] - 4, curve[last] + 4], BLUE, fill=1))
+        right = hits[:kept].sum()
+        counts = f"TP {right}, FP {kept - right}, FN {objects - right}"
+        rates = f"precision {precision[last]:.2f}, recall {recall[last]:.2f}"
+        return shapes, f"Above {value:.2f}: {counts}; {rates}"
 
     return Demo(
         draw,
@@ -127,56 +146,80 @@ def threshold_demo(photo: Any, found: dict[str, torch.Tensor], truth: dict[str, 
     )
 
 
-def part_demo(photo: Any, detector: Any) -> Demo:
-    """The lowest part of the first component's best window, free to be dragged."""
-    photo, model = as_photo(photo), detector.model
-    search, scale = Search(model, photo), 340 / max(photo.size)
+class _PlacedPart(NamedTuple):
+    """One part of one window. Boxes are in the photo's pixels, and maps are (dy, dx) around the anchor."""
+
+    root: np.ndarray  # (4,)
+    home: np.ndarray  # (4,): the part at its anchor
+    columns: int  # its width in cells
+    gains: np.ndarray
+    costs: np.ndarray
+
+
+def _lowest_part(model: Model, photo: Image.Image) -> _PlacedPart:
+    search = Search(model, photo)
     windows = search.windows(-np.inf, every_component=True)
     windows = windows.take(windows.component == 0)
-    best = windows.take([windows.score.argmax()])
-    component, anchors = model.components[0], search.anchor_cells(best)
+    best = windows.take([int(windows.score.argmax())])
+    component = model.components[0]
     part = int(component.anchors[:, 1].argmax())
-    responses = search.part_responses[best.level[0]][..., part]
-    home, (x, y) = search.part_boxes(best, anchors)[0, part] * scale, anchors[0, part]
-    cell, reach = (home[2] - home[0]) / component.parts.shape[2], model.reach
-    nearby = np.pad(responses, reach, mode="edge")[y : y + 2 * reach + 1, x : x + 2 * reach + 1]
-    moves = np.stack(np.meshgrid(*[np.arange(-reach, reach + 1)] * 2), axis=-1)
-    costs = displacement_features(moves) @ component.costs[part]
-    maps = {"appearance": nearby, "minus cost": -costs, "sum": nearby - costs}
-    tiles = {name: (360 + 104 * i, 120, 456 + 104 * i, 216) for i, name in enumerate(maps)}
-    fixed = [
-        Shape("box", search.root_boxes(best)[0] * scale, ORANGE),
-        Shape("box", home, "white", dashed=True),
-    ]
-    fixed += [text(box[0] + 48, 110, name, "middle") for name, box in tiles.items()]
+    anchors = search.anchor_cells(best)  # (1, parts, 2)
+    x, y = anchors[0, part]
+    steps = np.arange(-model.reach, model.reach + 1)
+    responses = search.part_responses[best.level[0]][..., part]  # (rows, columns)
+    padded = np.pad(responses, model.reach, mode="edge")
+    moves = np.stack(np.meshgrid(steps, steps), axis=-1)  # (steps, steps, 2)
+    return _PlacedPart(
+        root=search.root_boxes(best)[0],
+        home=search.part_boxes(best, anchors)[0, part],
+        columns=component.parts.shape[2],
+        gains=padded[y : y + len(steps), x : x + len(steps)],
+        costs=displacement_features(moves) @ component.costs[part],
+    )
+
+
+def part_demo(photo: AnyPhoto, detector: DpmDetector) -> Demo:
+    """The lowest part of the first component's best window, free to be dragged."""
+    photo = as_photo(photo)
+    scale = 340 / max(photo.size)
+    reach = detector.model.reach
+    part = _lowest_part(detector.model, photo)
+    home = part.home * scale
+    cell = (home[2] - home[0]) / part.columns  # in the demo's pixels
+    map_cell = TILE / len(part.gains)
+
+    pictures = [(photo, (0, 0, photo.width * scale, photo.height * scale))]
+    fixed = [Shape("box", part.root * scale, ORANGE), Shape("box", home, "white", dashed=True)]
+    maps = {"appearance": part.gains, "minus cost": -part.costs, "sum": part.gains - part.costs}
+    lefts, top = [360, 464, 568], 120
+    for left, (name, values) in zip(lefts, maps.items()):
+        pictures.append((_as_tile(values), (left, top, left + TILE, top + TILE)))
+        fixed.append(text(left + TILE // 2, top - 10, name, "middle"))
     fixed.append(text(512, 240, "for each move; bright is better", "middle"))
 
     def draw(shift: list[float]) -> Drawing:
-        dx, dy = move = np.clip(np.rint(np.divide(shift, cell)), -reach, reach).astype(int)
-        box, side = home + np.tile(move * cell, 2), 96 / len(nearby)
-        shapes = [Shape("line", [(b[:2] + b[2:]) / 2 for b in (home, box)], YELLOW)]
-        shapes.append(Shape("box", box, SKY, fill=0.15, handle="shift"))
-        for tile in tiles.values():
-            corner = np.add(tile[:2], (move + reach) * side)
-            shapes.append(Shape("box", [corner, corner + side], ORANGE))
-        gain, cost = nearby[dy + reach, dx + reach], costs[dy + reach, dx + reach]
-        return (
-            fixed + shapes,
-            f"moved by ({dx}, {dy}) cells: appearance {gain:.2f} - cost {cost:.2f} = {gain - cost:.2f}",
-        )
-
-    def as_picture(values: np.ndarray) -> Image.Image:
-        return as_photo((values - values.min()) / (np.ptp(values) or 1)).resize(
-            (96, 96), Image.Resampling.NEAREST
-        )
+        move = np.rint(np.divide(shift, cell)).clip(-reach, reach).astype(int)  # (2,), in cells
+        box = home + np.tile(move * cell, 2)
+        spring = [(home[:2] + home[2:]) / 2, (box[:2] + box[2:]) / 2]
+        shapes = [Shape("line", spring, YELLOW), Shape("box", box, SKY, fill=0.15, handle="shift")]
+        for left in lefts:
+            corner = np.add((left, top), (move + reach) * map_cell)
+            shapes.append(Shape("box", [corner, corner + map_cell], ORANGE))
+        dx, dy = move
+        gain = part.gains[dy + reach, dx + reach]
+        cost = part.costs[dy + reach, dx + reach]
+        caption = f"moved by ({dx}, {dy}) cells: appearance {gain:.2f} - cost {cost:.2f} = {gain - cost:.2f}"
+        return fixed + shapes, caption
 
     return Demo(
         draw,
-        [
-            (photo, (0, 0, photo.width * scale, photo.height * scale)),
-            *((as_picture(maps[n]), tiles[n]) for n in maps),
-        ],
+        pictures,
         question="Drag the blue part off its dashed anchor. Where is the sum highest, and what holds it there?",
         size=(670, 340),
         state={"shift": [0, 0]},
     )
+
+
+def _as_tile(values: np.ndarray) -> Image.Image:
+    brightness = (values - values.min()) / (np.ptp(values) or 1)
+    return as_photo(brightness).resize((TILE, TILE), Image.Resampling.NEAREST)

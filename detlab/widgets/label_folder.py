@@ -54,7 +54,10 @@ class LabelFolder:
         folder = folder.resolve()  # the kernel may change its directory later
         photos, skipped = find_photos(folder)
         # A file further out would have the last word on these photos, so the changes go there.
-        self.folder = folder = [folder, *(file.parent for file in drawn_above(folder))][-1]
+        outer_files = list(drawn_above(folder))
+        if outer_files:
+            folder = outer_files[-1].parent
+        self.folder = folder
         self.files = {photo.relative_to(folder).as_posix(): photo.resolve() for photo in photos}
         self.skipped = [file.relative_to(folder).as_posix() for file in skipped]
         self._file = folder / DRAWN_FILE
@@ -104,7 +107,8 @@ class LabelFolder:
         """Save one edit of a photo of that (width, height). If this raises, nothing has changed."""
         with FileLock(self.folder / f".{DRAWN_FILE}.lock", timeout=LOCK_SECONDS):
             self.refresh()
-            labels, own = merged(self.labels(name), before, after), self.own_labels(name)
+            labels = merged(self.labels(name), before, after)
+            own = self.own_labels(name)
             is_as_found = Counter(labels.boxes) == Counter(own.boxes) and labels.empty == own.empty
             drawn = dict(self._drawn)
             if is_as_found or labels == PhotoLabels():
@@ -120,4 +124,5 @@ class LabelFolder:
         else:
             content = None
             self._file.unlink(missing_ok=True)
-        self._drawn, self._content = drawn, content
+        self._drawn = drawn
+        self._content = content

@@ -1,7 +1,5 @@
 """Drawing boxes in a notebook: the kernel's side. It answers each request of labeller_link.js."""
 
-import base64
-import io
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
@@ -11,7 +9,7 @@ import anywidget
 import traitlets
 
 from detlab.core.errors import CourseError
-from detlab.core.photos import load_photo, shrunk
+from detlab.core.photos import data_url, load_photo, shrunk
 from detlab.drawing import PALETTE, YELLOW
 from detlab.labels.drawn import Box
 from detlab.widgets.label_folder import LabelFolder, PhotoLabels
@@ -33,10 +31,10 @@ class Labeller(anywidget.AnyWidget):
 
     _esm = _source("labeller_link.js", "labeller_canvas.js", "labeller.js")  # anywidget loads one module
     _css = _source("labeller.css")
-    photos: Any = traitlets.List().tag(sync=True)
-    skipped: Any = traitlets.List().tag(sync=True)
-    classes: Any = traitlets.List().tag(sync=True)
-    colors: Any = traitlets.List([*PALETTE, YELLOW]).tag(sync=True)
+    photos: traitlets.List[str] = traitlets.List().tag(sync=True)
+    skipped: traitlets.List[str] = traitlets.List().tag(sync=True)
+    classes: traitlets.List[str] = traitlets.List().tag(sync=True)
+    colors = traitlets.List([*PALETTE, YELLOW]).tag(sync=True)
 
     def __init__(self, folder: str | PathLike[str], classes: Sequence[str]) -> None:
         self._folder = LabelFolder(Path(folder).expanduser())
@@ -76,11 +74,8 @@ class Labeller(anywidget.AnyWidget):
         except (CourseError, OSError) as error:
             return self._state(name) | {"unreadable": str(error)}
         self._sizes[name] = photo.size
-        jpeg = io.BytesIO()
         shown, _ = shrunk(photo, SHOWN_SIDE / max(photo.size))
-        shown.save(jpeg, "JPEG", quality=88)
-        picture = f"data:image/jpeg;base64,{base64.b64encode(jpeg.getvalue()).decode()}"
-        return self._state(name) | {"picture": picture, "size": photo.size}
+        return self._state(name) | {"picture": data_url(shown, "jpeg", quality=88), "size": photo.size}
 
     def _edit(self, request: Message) -> Message:
         name, view = request["photo"], request["view"]
@@ -103,7 +98,9 @@ class Labeller(anywidget.AnyWidget):
 
 def _all_classes(given: Sequence[str], known: list[str]) -> list[str]:
     """The given names first. One that the folder has in another letter case takes the folder's spelling."""
-    names = [str(name).strip() for name in ([given] if isinstance(given, str) else given)]
+    if isinstance(given, str):
+        given = [given]
+    names = [str(name).strip() for name in given]
     spelling = {name.casefold(): name for name in known}
     names = [name if name in known else spelling.get(name.casefold(), name) for name in names if name]
     if not names and not known:
