@@ -52,8 +52,12 @@ def test_files_that_are_no_model_are_refused(tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(saved, "FORMAT_VERSION", saved.FORMAT_VERSION + 1)
         saved.write_model(tmp_path / "newer", saved.SavedModel("faster_rcnn", {}, {}))
-    for name in ["short", "text", "foreign", "hollow", "newer", "absent"]:
-        with pytest.raises(ModelError, match=name):
+    causes = dict.fromkeys(["short", "text", "foreign"], "is not a model saved by this course")
+    causes["hollow"] = "is damaged: its weights do not fit"
+    causes["newer"] = "was saved by a newer Detection Lab"
+    causes["absent"] = "is neither a file nor"
+    for name, cause in causes.items():
+        with pytest.raises(ModelError, match=f"{name} {cause}"):
             helpers.load_detector(tmp_path / name)
 
 

@@ -136,6 +136,7 @@ def small_trainer(**options):
 def test_training_learns_and_its_model_survives_saving(tmp_path):
     trainer, scenes = small_trainer(components=2), helpers.mannequin_scenes(20, "validation")
     model = trainer.run(parts=4)
+    assert len(trainer.history) == 11 and model.part_count == 4
     assert all(
         step.cached_negatives <= 500 and step.objective <= step.objective_before for step in trainer.history
     )
@@ -158,9 +159,12 @@ def test_training_is_seeded():
     assert np.array_equal(roots(1), roots(1)) and not np.array_equal(roots(1), roots(2))
 
 
-@pytest.mark.parametrize("boxes", [[[]], [[(5, 5, 5, 9)]], [[(0, 0, 9, 9)], []]])
-def test_unusable_labels_are_refused(scene, boxes):
-    with pytest.raises(LabelError):
+@pytest.mark.parametrize(
+    ("boxes", "cause"),
+    [([[]], "at least 1"), ([[(5, 5, 5, 9)]], "a width and a height"), ([[(0, 0, 9, 9)], []], "boxes for 2")],
+)
+def test_unusable_labels_are_refused(scene, boxes, cause):
+    with pytest.raises(LabelError, match=cause):
         DpmTrainer([scene], boxes)
 
 

@@ -173,6 +173,19 @@ nested_iou = 0 if sees or connects or os.access(sys.prefix + "/lib", os.W_OK) el
     assert points(row) == "11111"
 
 
+@needs_sandbox
+@pytest.mark.parametrize(
+    ("lesson", "wrong", "built_on_it"),
+    [("02_iou", "intersection", "iou"), ("05_precision_recall", "envelope", "average_precision")],
+)
+def test_a_right_answer_built_on_a_wrong_one_gets_its_point(tmp_path, lesson, wrong, built_on_it):
+    handed_in = notebook(f"solutions/{lesson}.ipynb", **{wrong: f"def {wrong}(first, *_): return first[0]"})
+    (row,) = grade(tmp_path, {"a.ipynb": handed_in}, lesson=lesson).values()
+    assert (row[wrong], row[built_on_it], row["status"]) == ("0", "1", "ok"), row["reason"]
+    assert int(row["score"]) == int(row["max_score"]) - 1
+    assert f"version of <code>{wrong}</code>" in row["page"]
+
+
 def test_without_a_sandbox_it_needs_consent(tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("PATH", "")
     (tmp_path / "a.ipynb").write_text("{}")

@@ -3,35 +3,25 @@
 import ast
 import json
 import re
-import shutil
 
 import pytest
 from IPython.core.inputtransformer2 import TransformerManager
+from lesson_runs import printed, setting
 from nbval.plugin import find_comment_markers, find_metadata_tags
-from nbval_runner import run_nbval, stored_with
+from nbval_runner import run_nbval
 
-from detlab.core.downloads import DOWNLOADS, is_available
+from detlab.core.downloads import DOWNLOADS
 from detlab.core.paths import COURSE
-from detlab.teach.execute import run_all
+from detlab.teach.lesson_tables import lesson_of
 from detlab.teach.lessons import NOTEBOOKS, code_cells, find_solutions, has_tag, is_answer, read_notebook
 from detlab.teach.outputs import machine_path
 
-LAST_CORE_LESSON = 7
 SOLUTIONS = find_solutions(COURSE)
 each_solution = pytest.mark.parametrize("solution", SOLUTIONS, ids=lambda path: path.stem)
 
 
 def copy_of(solution):
     return COURSE / NOTEBOOKS / solution.name
-
-
-def printed(cell):
-    """The text that a cell shows, leaving out the descriptions of its pictures."""
-    return "".join(
-        output.get("text") or output.get("data", {}).get("text/plain", "")
-        for output in cell.outputs
-        if not any(kind.startswith("image/") for kind in output.get("data", {}))
-    )
 
 
 def statements(cell):
@@ -44,34 +34,15 @@ def is_uncompared(cell):
     return bool(options.get("skip") or not options.get("check", True) or has_trained_figure)
 
 
-@pytest.mark.parametrize(
-    "solution",
-    [
-        pytest.param(
-            path, id=path.stem, marks=[pytest.mark.extended] * (int(path.name[:2]) > LAST_CORE_LESSON)
-        )
-        for path in SOLUTIONS
-    ],
-)
+def core_or_extended(solution):
+    marks = [] if lesson_of(solution).is_core else [pytest.mark.extended]
+    return pytest.param(solution, id=solution.stem, marks=marks)
+
+
+@pytest.mark.parametrize("solution", [core_or_extended(path) for path in SOLUTIONS])
 def test_solution_gives_its_stored_outputs(solution):
-    assert run_nbval(solution) > 0
-
-
-@pytest.mark.extended
-@each_solution
-def test_untouched_copy_survives_run_all(solution, tmp_path):
-    downloads = [name for name in stored_with(read_notebook(solution)) if is_available(name)]
-    notebook = run_all(tmp_path / shutil.copy(copy_of(solution), tmp_path), downloads)
-    checks = [cell for cell in notebook.cells if cell.metadata.get("nbgrader", {}).get("grade")]
-    assert checks
-    assert {cell.source: printed(cell) for cell in checks if "Not attempted" not in printed(cell)} == {}
-
-
-@pytest.mark.extended
-@pytest.mark.parametrize("lesson", ["07", "11", "12"])
-def test_it_runs_without_any_download(lesson):
-    notebook = run_all(find_solutions(COURSE, [lesson])[0], [])
-    assert re.search("stands? in", "".join(map(printed, code_cells(notebook))))
+    """The one run in which a lesson trains in full."""
+    assert run_nbval(solution) == len(code_cells(read_notebook(solution)))
 
 
 def test_at_most_a_tenth_of_printing_cells_go_uncompared():
@@ -117,7 +88,7 @@ def test_no_answer_leaks_into_the_copy(solution):
 @each_solution
 def test_no_restricted_picture_remains(solution):
     notebook = read_notebook(solution)
-    restricted = not all(DOWNLOADS[name].may_repost for name in stored_with(notebook))
+    restricted = not all(DOWNLOADS[name].may_repost for name in setting(notebook, "stored_with"))
     cells = [cell for cell in code_cells(notebook) if restricted and has_tag(cell, "restricted-photo")]
     assert cells or not restricted, "a restricted photo was used, but no cell is tagged"
     assert [cell.source for cell in cells if "image/" in json.dumps(cell.outputs)] == []

@@ -1,136 +1,54 @@
-"""The course as others install it: from a wheel or a git address, outside the checkout, and on Colab's versions."""
+"""The course as others install it: from a wheel or a git address, outside the checkout."""
 
-import json
-import os
 import shutil
-import subprocess
 import sys
-import sysconfig
-import venv
-from pathlib import Path
 
 import pytest
-from jupyter_client.kernelspec import KernelSpecManager
-from nbclient import NotebookClient
+from installing import call, environment, run_in
 from nbclient.exceptions import CellExecutionError
-from nbformat.v4 import new_code_cell
 
 import detlab
 from detlab.cli import main
 from detlab.core.paths import COURSE
 from detlab.teach.lessons import find_solutions, read_notebook
 
-COLAB = {
-    "numpy": "2.1.3", "pandas": "2.2.3", "matplotlib": "3.10.0", "pillow": "11.3.0",
-    "ipython": "7.34.0", "ipywidgets": "7.7.1", "ipykernel": "6.17.1", "anywidget": "0.9.21", "scipy": "1.16.3",
-}  # fmt: skip
 
-
-def call(*command, cwd=None):
-    done = subprocess.run([*map(str, command)], cwd=cwd, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
-
-
-def environment(folder, *requirements):
-    """A new one without the course. It borrows our other packages, since torch alone takes gigabytes."""
-    venv.create(folder / "env", symlinks=True, with_pip=True)
-    (folder / "borrowed").mkdir()
-    for entry in Path(sysconfig.get_path("purelib")).iterdir():
-        if not any(word in entry.name for word in ("detection_lab", "detlab", "nbgrader")):
-            (folder / "borrowed" / entry.name).symlink_to(entry)
-    next((folder / "env").glob("lib/*/site-packages")).joinpath("borrowed.pth").write_text(
-        str(folder / "borrowed")
-    )
-    python = folder / "env/bin/python"
-    if requirements:
-        call(python, "-m", "pip", "install", "--quiet", "--no-compile", *requirements)
-    return python
-
-
-def run_in(python, notebook, folder):
-    spec = folder.parent / "kernels" / "own" / "kernel.json"
-    spec.parent.mkdir(parents=True, exist_ok=True)
-    command = [str(python), "-m", "ipykernel_launcher", "-f", "{connection_file}"]
-    spec.write_text(json.dumps({"argv": command, "display_name": "own", "language": "python"}))
-    client = NotebookClient(notebook, kernel_name="own")
-    client.create_kernel_manager().kernel_spec_manager = KernelSpecManager(kernel_dirs=[str(spec.parents[1])])
-    clean = {name: value for name, value in os.environ.items() if name not in ("MPLBACKEND", "PYTHONPATH")}
-    return client.execute(cwd=str(folder), env=clean)
-
-
-def lesson(number):
-    notebook = read_notebook(find_solutions(COURSE, [number])[0])
-    for cell in notebook.cells:
-        cell.source = cell.source.replace("TRAIN = True", "TRAIN = False")
+def first_cell():
+    notebook = read_notebook(find_solutions(COURSE, ["01"])[0])
+    del notebook.cells[2:]
     return notebook
 
 
-@pytest.fixture(scope="module")
-def repository(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("fork") / "course"
-    shutil.copytree(
-        COURSE, folder, ignore=shutil.ignore_patterns(".*", "__pycache__", "work", "site", "dist")
-    )
-    call("git", "init", "--initial-branch", "main", cwd=folder)
-    call("git", "add", ".", cwd=folder)
-    call(
-        "git", "-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "-m", "test", cwd=folder
-    )
-    return folder
-
-
-@pytest.fixture(scope="module")
-def wheel(repository):
-    call(sys.executable, "-m", "pip", "wheel", "--no-deps", "-w", repository.parent, repository)
-    return next(repository.parent.glob("*.whl"))
-
-
-@pytest.fixture(scope="module")
-def colab(tmp_path_factory):
-    return environment(
-        tmp_path_factory.mktemp("colab"), *(f"{name}=={version}" for name, version in COLAB.items())
-    )
-
-
-@pytest.mark.extended
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_installed_elsewhere_it_starts_and_runs(source, wheel, repository, tmp_path):
-    python = environment(tmp_path, wheel if source == "wheel" else f"git+{repository.as_uri()}")
+def assert_it_starts_and_runs(python, folder):
     start = [python.with_name("detlab"), "start", "mine", "--no-open"]
-    call(*start, cwd=tmp_path)
-    own = tmp_path / "mine/notebooks/03_nms.ipynb"
+    call(*start, cwd=folder)
+    own = folder / "mine/notebooks/03_nms.ipynb"
     run_in(python, read_notebook(own), own.parent)
     own.write_text("my work")
-    assert "Kept yours" in call(*start, cwd=tmp_path) and own.read_text() == "my work"
+    assert "Kept yours" in call(*start, cwd=folder) and own.read_text() == "my work"
 
 
 @pytest.mark.extended
-@pytest.mark.parametrize("number", [path.name[:2] for path in find_solutions(COURSE)])
-def test_a_lesson_alone_on_colabs_versions(number, colab, wheel, tmp_path):
-    """The first of these also installs the course. All of them try the switch that skips training."""
-    folder, notebook = tmp_path / "content", lesson(number)
-    folder.mkdir()
-    shutil.copy(wheel, folder)
-    versions = (
-        f"from importlib.metadata import version\nassert {{n: version(n) for n in {[*COLAB]}}} == {COLAB}"
-    )
-    notebook.cells.append(new_code_cell(f"{versions}\nassert 'site-packages' in helpers.__file__"))
-    run_in(colab, notebook, folder)
+def test_installed_from_git_it_starts_and_runs(repository, tmp_path):
+    assert_it_starts_and_runs(environment(tmp_path, f"git+{repository.as_uri()}"), tmp_path)
 
 
 @pytest.mark.extended
-def test_the_first_cell_explains_what_is_wrong(tmp_path):
-    notebook, folder = lesson("01"), tmp_path / "content"
-    del notebook.cells[2:]
-    folder.mkdir()
+def test_the_first_cell_asks_for_the_wheel_and_installs_it_as_a_browser_names_it(wheel, tmp_path):
+    python, folder = environment(tmp_path), tmp_path / "content"
     with pytest.raises(CellExecutionError, match="AssertionError.*Upload"):
-        run_in(environment(tmp_path), notebook, folder)
-    (folder / "helpers.py").touch()
-    with pytest.raises(
-        CellExecutionError, match="Another module called `helpers` hides the course's: .*helpers.py"
-    ):
-        run_in(sys.executable, notebook, folder)
+        run_in(python, first_cell(), folder)
+    shutil.copy(wheel, folder / f"{wheel.stem} (1).whl")
+    run_in(python, first_cell(), folder)
+    assert_it_starts_and_runs(python, tmp_path)
+
+
+@pytest.mark.extended
+def test_the_first_cell_names_a_module_that_hides_helpers(tmp_path):
+    (tmp_path / "content").mkdir()
+    (tmp_path / "content/helpers.py").touch()
+    with pytest.raises(CellExecutionError, match="Another module .* hides the course's: .*helpers.py"):
+        run_in(sys.executable, first_cell(), tmp_path / "content")
 
 
 def test_every_lesson_asks_for_this_version():

@@ -12,13 +12,15 @@ permissions:
 jobs:
   test:
     runs-on: ubuntu-latest
-    timeout-minutes: 90
+    timeout-minutes: 60
     strategy:
       fail-fast: false
       matrix:
         python: ["3.11", "3.13"]
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0  # the tests of the promises read the released commit
       - uses: actions/setup-python@v5
         with:
           python-version: ${{ matrix.python }}
