@@ -79,11 +79,13 @@ def draw_named(
     """Boxes with their names, on squared paper."""
     from detlab import drawing
 
-    boxes = {**solid, **(dashed or {})}
-    drawing.draw_plane(ax, list(boxes.values()))
-    drawing.draw_boxes(ax, list(solid.values()), list(solid), fill=0.15)
+    dashed = dashed or {}
+    solid_boxes = [np.asarray(box) for box in solid.values()]
+    dashed_boxes = [np.asarray(box) for box in dashed.values()]
+    drawing.draw_plane(ax, solid_boxes + dashed_boxes)
+    drawing.draw_boxes(ax, solid_boxes, list(solid), fill=0.15)
     if dashed:
-        drawing.draw_boxes(ax, list(dashed.values()), list(dashed), drawing.BLUE, "--")
+        drawing.draw_boxes(ax, dashed_boxes, list(dashed), drawing.BLUE, "--")
 
 
 def draw_two_boxes(ax: Axes, case: Case, got: np.ndarray | None, expected: np.ndarray) -> None:

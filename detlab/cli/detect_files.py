@@ -40,6 +40,7 @@ class PictureWriter:
         self.failed = False
 
     def __call__(self, name: str, photo: Image.Image, detections: Detections) -> None:
+        """Save one picture, or say why it was not saved."""
         try:
             write_new(_picture_path(self.folder, name), self._png(photo, detections))
         except OSError as error:  # the table is still worth having

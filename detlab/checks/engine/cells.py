@@ -24,6 +24,7 @@ class NotDefined:
         self.name = name
 
     def __call__(self, *_: object, **__: object) -> None:
+        """Fail as the missing name would have."""
         raise NameError(f"name {self.name!r} is not defined")
 
     def __repr__(self) -> str:
