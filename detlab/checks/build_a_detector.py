@@ -106,7 +106,7 @@ def _score_tables(rng: np.random.Generator) -> Iterator[Case]:
 
 
 def _best_class_only(scores: Tensor, threshold: float) -> Tensor:
-    is_best = scores == scores.amax(1, keepdim=True)  # (cells, classes)
+    is_best = torch.arange(scores.shape[1]) == scores.argmax(1, keepdim=True)  # (cells, classes)
     return candidates(scores * is_best, threshold)
 
 
