@@ -6,6 +6,7 @@ import sys
 import pytest
 from installing import call, environment, run_in
 from nbclient.exceptions import CellExecutionError
+from tiny_lessons import edit
 
 import detlab
 from detlab.cli import main
@@ -24,8 +25,8 @@ def assert_it_starts_and_runs(python, folder):
     call(*start, cwd=folder)
     own = folder / "mine/notebooks/03_nms.ipynb"
     run_in(python, read_notebook(own), own.parent)
-    own.write_text("my work")
-    assert "Kept yours" in call(*start, cwd=folder) and own.read_text() == "my work"
+    edit(own, "raise NotImplementedError", "return 'my work'")
+    assert "Kept yours" in call(*start, cwd=folder) and "my work" in own.read_text(encoding="utf-8")
 
 
 @pytest.mark.extended
