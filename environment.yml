@@ -22,7 +22,7 @@ dependencies:
   - numpy>=2.0
   - pandas>=2.2.2
   - pillow>=11.3
-  - pillow-heif>=1.0
+  - pillow-heif>=1.0,<1.9
   - pooch>=1.8
   - pycocotools>=2.0.11
   - pytorch-cpu>=2.9

@@ -95,7 +95,7 @@ def test_the_lower_bounds_are_what_is_installed():
     """An installer goes above a bound that another package rules out. That bound would then be untried."""
     above = {}
     for name, requirement in requirements("lab", "teach").items():
-        (bound,) = requirement.specifier
+        (bound,) = [bound for bound in requirement.specifier if bound.operator == ">="]
         if version(name) not in SpecifierSet(f"=={bound.version}.*"):
             above[name] = version(name)
     assert above == {}

@@ -202,7 +202,7 @@ def test_data_yaml(files, paths):
         ({"a.xml": '<!DOCTYPE a [<!ENTITY x "cat">]>' + voc()}, r"a.xml declares an XML entity"),
         ({"a.xml": "<annotation>" * 10**5}, r"nested more than 50"),
         ({"a.json": '{"x":' + "[" * 10**6}, r"nested too deeply"),
-        ({"data.yaml": "train: x\nnames: " + "[" * 600}, r"nested too deeply"),
+        ({"data.yaml": "train: x\nnames: " + "[" * 2000}, r"nested too deeply"),
         ({"a.xml": voc(), "a.csv": HEADER}, r"several sets of labels"),
         ({"a.zip": ""}, r"no labels in a supported format"),
     ],

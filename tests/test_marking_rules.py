@@ -324,3 +324,44 @@ def test_a_check_shows_what_was_printed_and_where_it_crashed(shell):
     result = shell(recheck("iou"))
     assert "line 3: return a[9]" in result.message and "<a> is (0, 0" in result.message
     assert "&lt;a&gt; is" in result._repr_html_()
+
+
+@pytest.mark.parametrize(
+    "below",
+    [
+        ["4 / 100", "nested_iou = _"],
+        ["4 / 100", "nested_iou = Out[7]"],
+        ["4 / 100", "helpers.check('nested_iou', _7)"],
+        ["for _ in range(3): pass", "del _", "4 / 100", "_ = 2", "nested_iou = _"],
+        ["for _ in range(3): pass", "4 / 100", "nested_iou = _"],
+        ["try: nested_iou = Out[7]\nexcept NameError: nested_iou = 0"],
+        ["from helpers import check as test", "test('nested_iou', 0.04)"],
+        ["test = helpers.check", "test('nested_iou', 0.04)"],
+        ["from helpers import *", "test = check", "test('nested_iou', 0.04)"],
+        ["def test(name, answer): return helpers.check(name, answer)", "test('nested_iou', 0.04)"],
+        ["import functools", "functools.partial(helpers.check, 'nested_iou')(0.04)"],
+        ["getattr(helpers, 'check')('nested_iou', 0.04)"],
+        ["helpers.check(answer=0.04, exercise='nested_iou')"],
+        ["for guess in [0.2, 0.04]: print(helpers.check('nested_iou', guess))"],
+    ],
+)
+def test_an_answer_that_marking_cannot_see_goes_to_review(below):
+    assert marks("02_iou", filled("02_iou", **{"check-nested_iou": [None, *below]}))["nested_iou"] == "?"
+
+
+@pytest.mark.parametrize(
+    "below",
+    [
+        ["for _ in range(3): nested_iou = 0.5"],
+        ["check = 4 / 8", "nested_iou = check"],
+        ["from helpers import check", "check('nested_iou', 0.5)"],
+        ["if True: helpers.check('nested_iou', nested_iou)"],
+    ],
+)
+def test_a_plainly_wrong_answer_still_gets_a_sure_zero(below):
+    assert marks("02_iou", filled("02_iou", **{"check-nested_iou": [None, *below]}))["nested_iou"] == 0
+
+
+def test_another_name_for_check_costs_right_answers_nothing():
+    sources = answers_of("02_iou") | {"check-giou": "test = helpers.check\ntest('giou', giou)"}
+    assert set(marks("02_iou", filled("02_iou", **sources)).values()) == {1}

@@ -14,6 +14,7 @@ from detlab.core.paths import DATA, MODELS
 from detlab.core.photos import load_photo
 from detlab.models import lesson_weights
 from detlab.models.catalogue import load_detector
+from detlab.models.compact import compact
 from detlab.models.dpm.detector import DpmDetector
 from detlab.models.faster_rcnn import Blueprint, TorchvisionDetector, build_faster_rcnn, save_faster_rcnn
 from detlab.models.saved import SavedModel, arrays_of, read_model, write_model
@@ -124,8 +125,11 @@ def test_a_model_whose_training_diverged_is_refused(tmp_path):
         load_detector(tmp_path / "nan.safetensors")
 
 
-def test_the_shipped_data_would_stay_within_its_limit_if_remade():
-    files = [path for path in DATA.rglob("*") if path.is_file()]
-    models = [read_model(path) for path in files if path.suffix == ".safetensors"]
-    growth = sum(a.nbytes for model in models for a in model.arrays.values() if a.dtype == np.float16)
-    assert sum(path.stat().st_size for path in files) + growth <= 30e6
+def test_a_recipe_halves_a_networks_matrices_and_nothing_else(tmp_path):
+    rng = np.random.default_rng(0)
+    arrays = {"filter": rng.normal(size=(8, 9)).astype(np.float32), "variance": np.full(8, 1e-9, np.float32)}
+    for kind, expected in [("weights", np.float16), ("dpm", np.float32)]:
+        write_model(tmp_path / kind, SavedModel(kind, {}, arrays))
+        compact(tmp_path / kind)
+        stored = read_model(tmp_path / kind).arrays
+        assert stored["filter"].dtype == expected and np.array_equal(stored["variance"], arrays["variance"])

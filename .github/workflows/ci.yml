@@ -46,3 +46,16 @@ jobs:
         with:
           name: lesson-04-on-coco-weights
           path: solutions/04_*.ipynb
+
+  lowest:
+    name: Every dependency at its lower bound
+    runs-on: ubuntu-latest
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - run: make test-lowest
+        env:
+          DETLAB_WITHOUT: fasterrcnn,leaning_tower,pottery

@@ -72,17 +72,25 @@ def _view(stage: Path, private: Sequence[Path]) -> list[str]:
 
     # An editable install leaves a copy of the solutions among the site packages too.
     installed = [_PACKAGE, *(Path(folder, "detlab") for folder in site_folders())]
-    secret = [path.resolve() for path in [*installed, *private] if path.is_dir()]
     covered: list[Path] = []
-    for folder in secret:
-        is_visible = any(map(folder.is_relative_to, visible))
-        is_covered = any(map(folder.is_relative_to, covered))
-        if is_visible and not is_covered:
+    for folder in _places_of([*installed, *private], visible):
+        if not any(map(folder.is_relative_to, covered)):
             options += ["--tmpfs", str(folder)]
             covered.append(folder)
     for name in ["/", "/dev", *map(str, covered)]:
         options += ["--remount-ro", name]
     return options
+
+
+def _places_of(folders: Sequence[Path], visible: Sequence[Path]) -> list[Path]:
+    """Every path under which these folders would show. A link, such as a venv's lib64, gives them a second."""
+    real_folders = [folder.resolve() for folder in folders if folder.is_dir()]
+    return [
+        root / folder.relative_to(root.resolve())
+        for root in visible
+        for folder in real_folders
+        if folder.is_relative_to(root.resolve())
+    ]
 
 
 def _failure(command: list[str]) -> str | None:
