@@ -1,5 +1,6 @@
 """Which of the truth's images each detection is on, and which images the detector was run on at all."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -19,16 +20,21 @@ FEW_IMAGES = 10
 def image_readings(names: list[object], images: pd.DataFrame, are_ids: bool) -> dict[str, np.ndarray]:
     """The truth's row for each name, under each way to read the names. The likelier way comes first."""
     by_name = ImageIndex(images).find_each(names)
+    by_id = rows_by_id(names, images)
+    unknown_names, unknown_ids = (by_name < 0).sum(), (by_id < 0).sum()
+    if (by_id == MISSING).all():
+        return {"names": by_name}
+    prefers_ids = unknown_ids < unknown_names or (unknown_ids == unknown_names and are_ids)
+    return {"ids": by_id, "names": by_name} if prefers_ids else {"names": by_name, "ids": by_id}
+
+
+def rows_by_id(names: Sequence[object], images: pd.DataFrame) -> np.ndarray:
+    """The truth's row that has each name as its id, or MISSING, or AMBIGUOUS."""
     ids = [str(id).removesuffix(".0") for id in images.get("id", ())]
     row_of: dict[str, int] = {}
     for row, id in enumerate(ids):
         row_of[id] = AMBIGUOUS if id in row_of else row  # each split's file counts from the start
-    by_id = np.array([row_of.get(str(name), MISSING) for name in names], int)
-    unknown_names, unknown_ids = (by_name < 0).sum(), (by_id < 0).sum()
-    if not row_of or (by_id == MISSING).all():
-        return {"names": by_name}
-    prefers_ids = unknown_ids < unknown_names or (unknown_ids == unknown_names and are_ids)
-    return {"ids": by_id, "names": by_name} if prefers_ids else {"names": by_name, "ids": by_id}
+    return np.array([row_of.get(str(name), MISSING) for name in names], int)
 
 
 def within_own_split(names: list[object], rows: np.ndarray, images: pd.DataFrame) -> np.ndarray:

@@ -16,11 +16,12 @@ from detlab.evaluation.evidence import count_sightings, most_confident
 from detlab.evaluation.image_numbers import (
     image_readings,
     require_best_images,
+    rows_by_id,
     scored_images,
     within_own_split,
 )
 from detlab.labels.class_names import Names
-from detlab.labels.image_names import AMBIGUOUS, MISSING, ImageIndex
+from detlab.labels.image_names import AMBIGUOUS, ImageIndex
 from detlab.labels.request import some
 from detlab.labels.sizes import upright_boxes
 from detlab.labels.table import CORNERS, Labels, refuse
@@ -109,8 +110,7 @@ def _on_images(
         others = {_OTHER_READING[name]: rows[codes] for name, rows in readings.items() if name != chosen}
         if chosen == "ids" and all(isinstance(name, int) for name in names):
             for shift in (1, -1):
-                shifted = image_readings([name + shift for name in names], truth.images, are_ids=True)
-                shifted_rows = shifted.get("ids", np.full(len(names), MISSING))
+                shifted_rows = rows_by_id([name + shift for name in names], truth.images)
                 others[_SHIFTED.format(shift)] = shifted_rows[codes]
         require_best_images(found, true, detections, others)
     fault = "the image {image!r} could be several of the truth's. Name one `split`."

@@ -34,7 +34,10 @@ class PhotoSearch:
         if self.folder:
             return [self._in_named_folder(name, labels, split) for name in names]
         found: list[Path | None] = [None] * len(names)
+        has_folders = any("/" in name or "\\" in name for name in names)
         for places in self._usual_places(labels):
+            if not has_folders and not self._has_photos(places):
+                continue
             found = [path or self._among(name, places, split) for name, path in zip(names, found)]
             if all(found):
                 break
@@ -42,6 +45,8 @@ class PhotoSearch:
             return found
         # A folder of any name counts only if it has most of the photos, since a few names may agree by chance.
         places = self._other_places(labels)
+        if not has_folders and not self._has_photos(places):
+            return found
         guessed = [self._among(name, places, split) for name in names]
         return guessed if 2 * sum(map(bool, guessed)) >= len(names) else found
 
@@ -108,6 +113,9 @@ class PhotoSearch:
 
     def _folders(self, folder: Path) -> list[Path]:
         return self._list(folder)[1]
+
+    def _has_photos(self, places: list[Path]) -> bool:
+        return any(self._list(place)[0] for place in places)
 
     def _has_labels(self, folder: Path) -> bool:
         """Then it is a data set of its own, whose 0001.jpg is another photo."""
